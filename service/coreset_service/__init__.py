@@ -1,0 +1,1 @@
+"""The Kafka consumer, the HTTP API and the command line."""
