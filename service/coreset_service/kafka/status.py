@@ -1,0 +1,48 @@
+"""What a node reports about a stream."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class RecentRejection(NamedTuple):
+    """Where a message was skipped and why. It never holds the message's contents."""
+
+    partition: int
+    offset: int
+    reason: str
+    field: str | None
+
+
+@dataclass(frozen=True)
+class PartitionStatus:
+    """One partition: live if this node owns it, otherwise as of its last checkpoint."""
+
+    partition: int
+    owned: bool
+    count: int
+    rejected: dict[str, int]
+    missed: int  # offsets that retention deleted before they were read
+    lag: int  # offsets between the summary and the end of the partition
+    rows: int  # points held on this node
+    nbytes: int  # memory held on this node
+    newest: float | None  # time of the newest point, where times are kept
+    checkpoint_age: float | None  # seconds that progress has waited for a checkpoint; 0 if none has
+    reduces: int  # on this node, since it took the partition
+    reduce_seconds: float
+
+
+@dataclass(frozen=True)
+class StreamStatus:
+    """The whole stream, as far as this node knows it."""
+
+    count: int
+    weight: float
+    rejected: dict[str, int]
+    missed: int
+    lag: int
+    complete: bool  # every partition is in the answers
+    ready: bool  # connected, and done restoring
+    alive: bool  # false once the stream has stopped for good
+    problem: str | None  # one line
+    recent_rejections: list[RecentRejection]  # oldest first
+    partitions: list[PartitionStatus]

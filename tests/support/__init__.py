@@ -1,0 +1,1 @@
+"""Helpers that tests, soak runs and benchmarks share."""
