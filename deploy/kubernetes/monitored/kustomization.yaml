@@ -1,0 +1,7 @@
+# The base, scraped by the Prometheus Operator.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - ../base
+  - pod-monitor.yaml

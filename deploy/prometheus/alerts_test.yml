@@ -1,0 +1,173 @@
+# Run with: promtool test rules deploy/prometheus/alerts_test.yml
+rule_files: [alerts.yml]
+
+tests:
+  - name: a node is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="coreset", instance="a"}', values: 1x10}
+      - {series: 'up{job="coreset", instance="b"}', values: 1 1 1 0x7}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: CoresetDown}
+      - eval_time: 6m
+        alertname: CoresetDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: coreset, instance: b}
+            exp_annotations:
+              summary: A node cannot be scraped, or there is none.
+              runbook: Read the target's error in Prometheus. A 401 is a wrong token; otherwise read the node's log.
+
+  - name: no node is left
+    interval: 1m
+    input_series:
+      - {series: 'up{job="other"}', values: 1x10}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: CoresetDown
+        exp_alerts:
+          - exp_labels: {severity: critical, job: coreset}
+            exp_annotations:
+              summary: A node cannot be scraped, or there is none.
+              runbook: Read the target's error in Prometheus. A 401 is a wrong token; otherwise read the node's log.
+
+  - name: a consumer dies
+    interval: 1m
+    input_series:
+      - {series: 'coreset_consumer_alive{stream="s", instance="a"}', values: 1 1 1 0x7}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: CoresetConsumerDead}
+      - eval_time: 6m
+        alertname: CoresetConsumerDead
+        exp_alerts:
+          - exp_labels: {severity: critical, stream: s, instance: a}
+            exp_annotations:
+              summary: Stream s has stopped on a.
+              runbook: The stream's status gives the cause as its problem. Remove the cause, then restart the node.
+
+  - name: lag that grows fires, unlike lag that is high, swinging or shrinking
+    interval: 1m
+    input_series:
+      - {series: 'coreset_view_lag_messages{stream="growing"}', values: 0+1000x180}
+      - {series: 'coreset_view_lag_messages{stream="high"}', values: 900000x180}
+      - {series: 'coreset_view_lag_messages{stream="swinging"}', values: 0+90000x3 0+90000x3 0+90000x3 0+90000x3 0+90000x3 0+90000x3}
+      - {series: 'coreset_view_lag_messages{stream="shrinking"}', values: 900000-1000x180}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: CoresetLagGrowing}
+      - eval_time: 20m
+        alertname: CoresetLagGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: growing}
+            exp_annotations:
+              summary: Stream growing keeps falling behind its topic.
+              runbook: If all partitions lag, add nodes or send batches. If one does, look at its owner and at the producer's keys.
+      - eval_time: 3h
+        alertname: CoresetLagGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: growing}
+            exp_annotations:
+              summary: Stream growing keeps falling behind its topic.
+              runbook: If all partitions lag, add nodes or send batches. If one does, look at its owner and at the producer's keys.
+
+  - name: a stream is silent only if all of its nodes are
+    interval: 1m
+    input_series:
+      - {series: 'coreset_points_total{stream="silent", instance="a"}', values: 0+60x5 300x30}
+      - {series: 'coreset_points_total{stream="moved", instance="a"}', values: 0+60x5 300x30}
+      - {series: 'coreset_points_total{stream="moved", instance="b"}', values: 0x5 0+60x30}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: CoresetStreamSilent}
+      - eval_time: 25m
+        alertname: CoresetStreamSilent
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: silent}
+            exp_annotations:
+              summary: Stream silent has had no point for 15 minutes.
+              runbook: With no lag and no rejections, the producers have stopped. Otherwise read the stream's status.
+
+  - name: rejections fire by their share
+    interval: 1m
+    input_series:
+      - {series: 'coreset_points_total{stream="few"}', values: 0+10000x20}
+      - {series: 'coreset_rejected_total{stream="few", reason="not_json"}', values: 0+50x20}
+      - {series: 'coreset_points_total{stream="all"}', values: 0x20}
+      - {series: 'coreset_rejected_total{stream="all", reason="not_json"}', values: 0+5x20}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: CoresetRejections}
+      - eval_time: 15m
+        alertname: CoresetRejections
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: all}
+            exp_annotations:
+              summary: Stream all rejects over 1% of its input.
+              runbook: The live page lists recent rejections with offset and field. Correct the producer or the declared fields.
+
+  - name: input is missed while running, or before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'coreset_missed_total{stream="running"}', values: 0x40 7x60}
+      - {series: 'coreset_missed_total{stream="starting"}', values: _x40 7x60}
+      - {series: 'coreset_missed_total{stream="whole"}', values: 0x100}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: CoresetMissedInput}
+      - eval_time: 45m
+        alertname: CoresetMissedInput
+        exp_alerts:
+          - exp_labels: {severity: critical, stream: running}
+            exp_annotations:
+              summary: Retention deleted input of stream running before it was read.
+              runbook: Those points are lost to the summary. Publish them again if you can, and raise the topic's retention.
+          - exp_labels: {severity: critical, stream: starting}
+            exp_annotations:
+              summary: Retention deleted input of stream starting before it was read.
+              runbook: Those points are lost to the summary. Publish them again if you can, and raise the topic's retention.
+      - {eval_time: 90m, alertname: CoresetMissedInput}
+
+  - name: an old checkpoint fires only while points arrive
+    interval: 1m
+    input_series:
+      - {series: 'coreset_checkpoint_age_seconds{stream="stuck", partition="0"}', values: 0+60x20}
+      - {series: 'coreset_partition_points{stream="stuck", partition="0"}', values: 0+100x20}
+      - {series: 'coreset_checkpoint_age_seconds{stream="idle", partition="0"}', values: 0+60x20}
+      - {series: 'coreset_partition_points{stream="idle", partition="0"}', values: 100x20}
+      - {series: 'coreset_checkpoint_age_seconds{stream="well", partition="0"}', values: 3x20}
+      - {series: 'coreset_partition_points{stream="well", partition="0"}', values: 0+100x20}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: CoresetCheckpointStale}
+      - eval_time: 10m
+        alertname: CoresetCheckpointStale
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: stuck, partition: "0"}
+            exp_annotations:
+              summary: Partition 0 of stream stuck takes points but writes no checkpoint.
+              runbook: Read the owner's log, then check the state topic's in-sync replicas and the transaction permissions.
+
+  - name: a lasting gap fires, unlike a rebalance
+    interval: 1m
+    input_series:
+      - {series: 'coreset_complete{stream="s", instance="a"}', values: 1 0 0 1x10}
+      - {series: 'coreset_complete{stream="s", instance="b"}', values: 1 0x12}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: CoresetViewIncomplete}
+      - eval_time: 8m
+        alertname: CoresetViewIncomplete
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: s, instance: b}
+            exp_annotations:
+              summary: Answers of b for stream s lack a partition.
+              runbook: Check that a worker runs and has finished restoring, and that this node can read the state topic.
+
+  - name: cost jumps, also when the leader changes at that moment
+    interval: 1m
+    input_series:
+      - {series: 'coreset_mean_cost{stream="jumps", objective="k-median", instance="a"}', values: 10x60 stale}
+      - {series: 'coreset_mean_cost{stream="jumps", objective="k-median", instance="b"}', values: _x61 25x30}
+      - {series: 'coreset_mean_cost{stream="creeps", objective="k-median", instance="a"}', values: 10+0.05x90}
+    alert_rule_test:
+      - {eval_time: 60m, alertname: CoresetCostJump}
+      - eval_time: 72m
+        alertname: CoresetCostJump
+        exp_alerts:
+          - exp_labels: {severity: info, stream: jumps, objective: k-median}
+            exp_annotations:
+              summary: The k-median cost per point of stream jumps has risen by half.
+              runbook: The data has changed. Look on the live page for a new group, far outliers or a change of units.
