@@ -1,48 +1,226 @@
-"""What a stream is: where its messages come from, how to read them and what to keep."""
+"""What a stream is and how it is served. Each field is a flag, a variable and a TOML key."""
 
-from typing import Literal
+from collections.abc import Iterator
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, SecretStr
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from coreset_service.units import CommaSeparated, Duration, Size
+
+if TYPE_CHECKING:
+    from coreset_core import Geometry
+
+MAX_DIMENSION = 16_384
+MAX_K = 1000
+MAX_SIZE = 1_000_000
+
+Text = Annotated[str, Field(min_length=1)]
+KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=249)]
+Scale = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+ClusterCount = Annotated[int, Field(ge=1, le=MAX_K)]
+CoresetSize = Annotated[int, Field(ge=1, le=MAX_SIZE)]
 
 
-class Layout(BaseModel, frozen=True, extra="forbid"):
+class Settings(BaseModel, frozen=True):
+    """Base of every group of options. A field's docstring is its help text."""
+
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, hide_input_in_errors=True
+    )
+
+
+class Layout(Settings, frozen=True):
     """Where a message or a file's row keeps each part of a point."""
 
-    fields: tuple[str, ...] = ()
-    dim: int | None = None
-    vector_field: str | None = None
-    weight_field: str | None = None
-    time_field: str | None = None
-    key_field: str | None = None
-    id_field: str | None = None
+    fields: CommaSeparated[Text] = ()
+    """Fields that make a point, as dotted paths: x,y or pos.lon,pos.lat."""
+    dim: Annotated[int, Field(ge=1, le=MAX_DIMENSION)] | None = None
+    """Length of a point that comes as an array."""
+    vector_field: Text | None = None
+    """Field that holds that array."""
+    weight_field: Text | None = None
+    """Field with the point's weight."""
+    time_field: Text | None = None
+    """Field with the event time: ISO 8601, epoch seconds or milliseconds."""
+    key_field: Text | None = None
+    """Field whose values each get a summary of their own."""
+    id_field: Text | None = None
+    """Field that names a point in examples and downloads."""
     geometry: Literal["euclidean", "geo", "cosine"] = "euclidean"
-    scales: tuple[float, ...] | None = None
+    """How distance is measured. geo takes longitude, latitude in degrees."""
+    scales: CommaSeparated[Scale] | None = None
+    """One scale per field: distances use value / scale."""
+
+    @model_validator(mode="after")
+    def _check_layout(self) -> Self:
+        if self.fields and (self.dim or self.vector_field):
+            raise ValueError("give either --fields or --dim (with --vector-field), not both")
+        if self.vector_field and not self.dim:
+            raise ValueError("--vector-field needs --dim")
+        if len(set(self.fields)) < len(self.fields):
+            raise ValueError("--fields names a field twice")
+        if self.dimension > MAX_DIMENSION:
+            raise ValueError(f"--fields takes at most {MAX_DIMENSION} fields")
+        if self.geometry == "geo" and self.dimension not in (0, 2):
+            raise ValueError("--geometry geo needs two fields: longitude, latitude")
+        if self.scales and self.geometry != "euclidean":
+            raise ValueError("--scales needs --geometry euclidean")
+        if self.scales and self.dimension not in (0, len(self.scales)):
+            raise ValueError(f"--scales has {len(self.scales)} values for {self.dimension} fields")
+        return self
 
     @property
     def dimension(self) -> int:
         return self.dim or len(self.fields)
 
+    @property
+    def field_names(self) -> tuple[str, ...]:
+        return self.fields or tuple(f"x{index}" for index in range(self.dimension))
 
-class StreamSettings(Layout, frozen=True):
+    @property
+    def space(self) -> "Geometry":
+        from coreset_core import Geometry  # Loads numba, which --help should not wait for.
+
+        return Geometry(kind=self.geometry, scales=self.scales)
+
+
+class Connection(Settings, frozen=True):
+    """How to reach a topic."""
+
+    brokers: Text
+    """Kafka bootstrap servers: HOST:PORT[,HOST:PORT]."""
+    topic: KafkaName
+    """Topic that holds the points."""
+    kafka: dict[str, SecretStr] = {}
+    """A librdkafka option, such as security.protocol=SASL_SSL. May be repeated."""
+
+    @field_validator("kafka", mode="before")
+    @classmethod
+    def _flatten_tables(cls, options: object) -> object:
+        return dict(_dotted_items(options)) if isinstance(options, dict) else options
+
+    def client_config(self) -> dict[str, Any]:
+        """The librdkafka settings that every client of this topic starts from."""
+        options = {name: value.get_secret_value() for name, value in self.kafka.items()}
+        return {"bootstrap.servers": self.brokers, **options}
+
+
+def _dotted_items(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads an unquoted `sasl.username` as nested tables, and `true` or `10` not as text."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted_items(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, str(value).lower() if isinstance(value, int | float) else value
+
+
+class StreamSettings(Layout, Connection, frozen=True):
     """One topic and its summary. Durations are in seconds."""
 
-    brokers: str
-    topic: str
-    name: str
-    group: str
-    kafka: dict[str, SecretStr] = {}
+    name: KafkaName = ""
+    """Name of the stream in URLs and metrics. Default: the topic's."""
+    group: KafkaName = ""
+    """Consumer group, which also names the state topic. Default: coreset-NAME."""
     registry_url: SecretStr | None = None
-    k: int = 20
-    size: int | None = None
-    objectives: tuple[str, ...] = ()
-    seed: int = 0
-    window: float | None = None
+    """Schema Registry, for Avro and JSON Schema messages."""
+    k: ClusterCount = 20
+    """Most clusters that a query may ask for, and the default."""
+    size: CoresetSize | None = None
+    """Points in the coreset. Default: 200 times k."""
+    objectives: CommaSeparated[Text] = ()
+    """Objectives to serve; the first is the default. Default: k-median,k-means,k-line."""
+    seed: Annotated[int, Field(ge=0)] = 0
+    """Seed of the sampling."""
+    window: Duration | None = None
+    """Span of finely kept history, such as 1h. Turns time queries on."""
     clock: Literal["wall", "event"] = "wall"
-    max_keys: int = 1000
-    key_expiry: float | None = None
-    memory: int = 512 << 20
+    """Whether a window ends now or at the newest event time."""
+    max_keys: Annotated[int, Field(ge=1)] = 1000
+    """Most keys with a summary of their own, per partition."""
+    key_expiry: Duration | None = None
+    """Forget a key that has been idle this long."""
+    memory: Annotated[Size, Field(ge=1_000_000)] = Size(512 << 20)
+    """Memory budget of the stream's summaries on one node, such as 512MB."""
     role: Literal["worker", "api", "all"] = "all"
+    """A worker only ingests; an api node only answers."""
     checkpoints: bool = True
-    checkpoint_interval: float = 5.0
-    output_topic: str | None = None
+    """Keep the state in a compacted topic."""
+    checkpoint_interval: Duration = 5.0
+    """Time between checkpoints."""
+    output_topic: KafkaName | None = None
+    """Topic that receives each new default clustering."""
     allow_publish: bool = False
+    """Let POST .../points write to the topic."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _derive_names(cls, given: dict[str, Any]) -> dict[str, Any]:
+        name = given.get("name") or given.get("topic")
+        return {"name": name, "group": f"coreset-{name}", **given} if name else given
+
+    @model_validator(mode="after")
+    def _check_stream(self) -> Self:
+        if not self.dimension:
+            raise ValueError("declare the point with --fields x,y or --dim N")
+        if self.role != "all" and not self.checkpoints:
+            raise ValueError(f"--role {self.role} needs checkpoints")
+        if self.output_topic == self.topic:
+            raise ValueError("--output-topic must differ from --topic")
+        return self
+
+    @property
+    def served_objectives(self) -> tuple[str, ...]:
+        has_lines = self.dimension > 1 and self.geometry != "cosine"
+        return self.objectives or ("k-median", "k-means", *(["k-line"] if has_lines else []))
+
+    def store_options(self) -> dict[str, Any]:
+        """The keyword arguments of this stream's `CoresetStore`."""
+        return {
+            "k": self.k,
+            "objectives": list(self.served_objectives),
+            "size": self.size,
+            "seed": self.seed,
+            "geometry": self.space,
+            "window": self.window,
+            "max_keys": self.max_keys,
+            "key_expiry": self.key_expiry,
+            "memory": int(self.memory),
+        }
+
+
+class ServerSettings(Settings, frozen=True):
+    """The HTTP server that the streams of one process share."""
+
+    host: Text = "127.0.0.1"
+    """Address to listen on. Beyond loopback it needs a token or --no-auth."""
+    port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    """Port to listen on."""
+    api_token: SecretStr | None = None
+    """Bearer token that requests must carry. Prefer the variable: flags show in ps."""
+    no_auth: bool = False
+    """Serve beyond loopback without a token."""
+    max_body: Annotated[Size, Field(ge=1)] = Size(16 << 20)
+    """Largest request body."""
+    max_queued_solves: Annotated[int, Field(ge=1)] = 32
+    """Distinct queries that may wait per stream; more get 429."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """Least severe messages to log."""
+
+    @model_validator(mode="after")
+    def _check_exposure(self) -> Self:
+        if self.api_token is not None and not self.api_token.get_secret_value().strip():
+            raise ValueError("the API token is empty")
+        if not (is_loopback(self.host) or self.api_token or self.no_auth):
+            raise ValueError(
+                f"--host {self.host} would expose real input points: "
+                "set CORESET_API_TOKEN, or pass --no-auth"
+            )
+        return self
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,3 @@
+from coreset_service.cli import main
+
+main(prog_name="coreset")

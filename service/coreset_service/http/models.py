@@ -1,0 +1,207 @@
+"""The JSON that the service answers with. Times are ISO 8601 in UTC; durations are seconds."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Point = list[float]
+PointId = int | str | None
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Problem(Model):
+    detail: str
+    """The cause, in one line."""
+
+
+class Health(Model):
+    status: Literal["ok"] = "ok"
+
+
+class Partition(Model):
+    partition: int
+    owned: bool
+    """Read by this node. Other partitions are known from their checkpoints."""
+    count: int
+    lag: int | None
+
+
+class Stream(Model):
+    """A stream's settings and its live counters."""
+
+    name: str
+    topic: str
+    fields: list[str]
+    geometry: str
+    scales: list[float] | None
+    objectives: list[str]
+    k: int
+    window: float | None
+    clock: str
+    key_field: str | None
+    role: str
+    accepts_points: bool
+    count: int
+    weight: float
+    rejected: dict[str, int]
+    """Input that could not be used, by reason."""
+    missed: int
+    """Messages that retention deleted before they were read."""
+    lag: int | None
+    complete: bool
+    ready: bool
+    problem: str | None
+    partitions: list[Partition]
+
+
+class Key(Model):
+    key: str
+    count: int
+
+
+class KeyList(Model):
+    keys: list[Key]
+    """Largest first."""
+    total: int
+    max_keys: int
+    key_expiry: float | None
+
+
+class Rejection(Model):
+    partition: int
+    offset: int
+    reason: str
+    field: str | None
+
+
+class Coverage(Model):
+    """The data that an answer stands for."""
+
+    fields: list[str]
+    count: int
+    as_of: datetime
+    """When the snapshot was taken."""
+    complete: bool = True
+    incomplete_reason: str | None = None
+    key: str | None = None
+    start: datetime | None = None
+    """Start of the interval really covered; null for all time."""
+    end: datetime | None = None
+    half_life: float | None = None
+
+
+class Coreset(Coverage):
+    points: list[Point]
+    weights: list[float]
+    ids: list[PointId] | None = None
+
+
+class Example(Model):
+    """A real input point near a cluster's centre."""
+
+    id: PointId
+    point: Point
+    distance: float
+
+
+class Cluster(Model):
+    id: int
+    """Kept from the previous answer to the same question; a new cluster gets a new id."""
+    center: Point
+    directions: list[Point]
+    weight: float
+    share: float
+    cost: float
+    radius: float
+    """95% of the cluster's weight lies within this distance."""
+    ends: list[Point] | None = None
+    """For a line, the two ends of its occupied stretch."""
+    drift: float | None = None
+    """How far the cluster moved since the previous answer; null if it is new."""
+    examples: list[Example] = []
+
+
+class Sample(Model):
+    """A coreset of the clustering's own snapshot, to draw it by."""
+
+    points: list[Point]
+    weights: list[float]
+    labels: list[int]
+    """The cluster id of each point."""
+
+
+class Clustering(Coverage):
+    objective: str
+    k: int
+    outliers: float = 0.0
+    weight: float
+    cost: float
+    mean_cost: float
+    estimated_error: float
+    """An estimate, not a bound, of the relative error of `cost`."""
+    clusters: list[Cluster]
+    """Heaviest first; empty without data."""
+    sample: Sample | None = None
+    """Present if `points` was asked for."""
+
+
+class CostAtK(Model):
+    k: int
+    cost: float
+    estimated_error: float
+
+
+class CostCurve(Coverage):
+    objective: str
+    costs: list[CostAtK]
+    suggested_k: int | None
+    """The elbow of the curve; null without data."""
+
+
+class Assignment(Model):
+    cluster: int
+    distance: float
+    outlier_score: float
+    """Distance divided by the cluster's radius."""
+
+
+class Assignments(Coverage):
+    objective: str
+    k: int
+    assignments: list[Assignment]
+    """One for each point, in the order given."""
+
+
+class Centers(Model):
+    centers: list[Point]
+    directions: list[list[Point]] | None = None
+    """For lines and flats: the directions through each centre."""
+
+
+class Cost(Coverage):
+    objective: str
+    cost: float
+    """Estimated cost of the given centres on all the selected data."""
+
+
+class Published(Model):
+    published: int
+    """Points that the broker has acknowledged."""
+
+
+class Feature(Model):
+    type: Literal["Feature"] = "Feature"
+    id: int
+    geometry: dict[str, object]
+    properties: dict[str, object]
+
+
+class FeatureCollection(Model):
+    type: Literal["FeatureCollection"] = "FeatureCollection"
+    features: list[Feature]
+    summary: dict[str, object]
+    """The JSON answer without its clusters."""
