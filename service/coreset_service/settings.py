@@ -200,6 +200,8 @@ class ServerSettings(Settings, frozen=True):
     """Bearer token that requests must carry. Prefer the variable: flags show in ps."""
     no_auth: bool = False
     """Serve beyond loopback without a token."""
+    allowed_hosts: CommaSeparated[Text] = ()
+    """Host names to answer to besides loopback, such as a proxy's."""
     max_body: Annotated[Size, Field(ge=1)] = Size(16 << 20)
     """Largest request body."""
     max_queued_solves: Annotated[int, Field(ge=1)] = 32

@@ -42,12 +42,12 @@ def options(*models: type[BaseModel]) -> Callable[[Command], Command]:
     return decorate
 
 
-def load(model: type[Model], given: Values) -> Model:
+def load(model: type[Model], given: Values, defaults: Values | None = None) -> Model:
     """Build one model. A flag beats a variable, which beats the file."""
     streams = _layered(model, given)
     if any(values != streams[0] for values in streams):
         raise ValueError(f"{given['config']} declares several streams: choose one with --stream")
-    return _validate(model, streams[0])
+    return _validate(model, (defaults or {}) | streams[0])
 
 
 def load_streams(given: Values) -> list[StreamSettings]:

@@ -1,11 +1,13 @@
 """The JSON that the service answers with. Times are ISO 8601 in UTC; durations are seconds."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, FailFast
+from typing_extensions import TypedDict
 
 Point = list[float]
+Coordinates = Annotated[Point, FailFast()]  # As input: one error, not one for each bad value.
 PointId = int | str | None
 
 
@@ -162,11 +164,12 @@ class CostCurve(Coverage):
     """The elbow of the curve; null without data."""
 
 
-class Assignment(Model):
+class Assignment(TypedDict):
+    """A dictionary, because there may be a hundred thousand. Its score is distance / radius."""
+
     cluster: int
     distance: float
     outlier_score: float
-    """Distance divided by the cluster's radius."""
 
 
 class Assignments(Coverage):
@@ -177,8 +180,8 @@ class Assignments(Coverage):
 
 
 class Centers(Model):
-    centers: list[Point]
-    directions: list[list[Point]] | None = None
+    centers: Annotated[list[Coordinates], FailFast()]
+    directions: Annotated[list[Annotated[list[Coordinates], FailFast()]], FailFast()] | None = None
     """For lines and flats: the directions through each centre."""
 
 

@@ -1,0 +1,71 @@
+"""Keeps the default clusterings current on the leading node, whether or not anybody asks."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from functools import cached_property
+
+from coreset_service.answers.questions import Busy
+from coreset_service.http.models import Clustering
+from coreset_service.kafka import Publisher, StreamNode
+
+log = logging.getLogger(__name__)
+
+PAUSE_PER_SECOND_OF_WORK = 10.0  # Where solves are slow, refresh less often.
+LONGEST_PAUSE = 60.0
+
+
+class Refresher:
+    """Each refresh feeds the metrics, the ids that the nodes share, and the output topic."""
+
+    def __init__(self, node: StreamNode, solve: Callable[[str], Clustering]) -> None:
+        self.latest: dict[str, Clustering] = {}
+        self._node = node
+        self._solve = solve
+        self._published_counts: dict[str, int] = {}
+        self._stopped = threading.Event()
+        name = f"refresh-{node.settings.name}"
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _run(self) -> None:
+        interval = self._node.settings.checkpoint_interval
+        pause = min(interval, 1.0)
+        while not self._stopped.wait(pause):
+            if not self._node.leads:
+                self.latest = {}
+            elif self._node.status().complete:
+                started = time.monotonic()
+                self._refresh_all()
+                earned = PAUSE_PER_SECOND_OF_WORK * (time.monotonic() - started)
+                pause = max(interval, min(earned, LONGEST_PAUSE))
+
+    def _refresh_all(self) -> None:
+        settings = self._node.settings
+        for objective in settings.served_objectives:
+            try:
+                self._refresh(objective)
+            except Busy:
+                return
+            except Exception as error:  # The next round tries again.
+                log.warning("%s: could not refresh %s: %s", settings.name, objective, error)
+
+    def _refresh(self, objective: str) -> None:
+        clustering = self._solve(objective)
+        self.latest = {**self.latest, objective: clustering}
+        is_new = clustering.count != self._published_counts.get(objective, 0)
+        if self._publisher and is_new and clustering.complete:
+            message = clustering.model_dump_json(exclude={"clusters": {"__all__": {"examples"}}})
+            self._publisher.send([message.encode()])
+            self._published_counts[objective] = clustering.count
+
+    @cached_property
+    def _publisher(self) -> Publisher | None:
+        settings = self._node.settings
+        return Publisher(settings, settings.output_topic) if settings.output_topic else None

@@ -1,0 +1,97 @@
+"""`coreset demo`: the real service on an embedded broker, fed from a file."""
+
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import click
+from pydantic import Field
+
+from coreset_service.cli import announce_compiling
+from coreset_service.cli.options import load, options
+from coreset_service.files.options import FileOptions
+from coreset_service.settings import ClusterCount, Layout, ServerSettings, StreamSettings, Text
+from coreset_service.units import CommaSeparated, Duration
+
+NAME = "demo"
+HARBOR_FILE = Path(__file__).parents[1] / "data" / "harbor.csv.gz"
+HARBOR = {
+    "fields": "lon,lat",
+    "geometry": "geo",
+    "time_field": "time",
+    "key_field": "vessel",
+    "id_field": "vessel",
+    "window": "24h",
+    "rate": 2500,  # a week in about a minute
+}
+
+
+class DemoSettings(Layout, frozen=True):
+    k: ClusterCount = 20
+    """Most clusters that a query may ask for, and the default."""
+    objectives: CommaSeparated[Text] = ()
+    """Objectives to serve; the first is the default."""
+    window: Duration | None = None
+    """Span of finely kept history, such as 1h. Turns time queries on."""
+    clock: Literal["wall", "event"] = "event"
+    """Whether a window ends now or at the newest event time."""
+    rate: Annotated[float, Field(ge=1)] | None = None
+    """Rows per second, after a head start. Default: 2500 for the harbor, no limit for a FILE."""
+
+
+@click.command()
+@click.argument("file", required=False)
+@options(DemoSettings, ServerSettings, FileOptions)
+def demo(file: str | None, **given: Any) -> None:
+    """Try everything on an embedded broker, with no set-up.
+
+    Replays FILE, or a week of ship positions in New York Harbor, into the stream `demo`.
+    """
+    wishes = load(DemoSettings, given, defaults=None if file else HARBOR)
+    _run(file or HARBOR_FILE, wishes, load(ServerSettings, given), load(FileOptions, given))
+
+
+def _run(
+    path: str | Path, wishes: DemoSettings, settings: ServerSettings, reading: FileOptions
+) -> None:
+    # Slow to import: not for --help or a wrong option.
+    from coreset_service.cli.replay import replay
+    from coreset_service.files import PointFile
+    from coreset_service.files.source import all_paths
+    from coreset_service.http import server
+    from coreset_service.kafka import EmbeddedBroker, Publisher
+
+    server.prepare_process(settings)
+    with ExitStack() as stack:
+        listener = stack.enter_context(server.listen(settings))
+        broker = stack.enter_context(EmbeddedBroker())
+        with PointFile.open(path, all_paths(wishes), reading) as file:
+            stream = _stream(wishes, file.complete(wishes), broker.address)
+            announce_compiling()
+            service = stack.enter_context(server.running([stream], settings))
+            http = threading.Thread(target=server.serve, args=(service, listener), daemon=True)
+            http.start()
+            click.echo(_welcome(server.url_of(listener), stream))
+            node = service.streams[NAME].node
+            replay(file.messages(), Publisher(stream), node, wishes.rate)
+        click.echo(f"Replayed {node.status().count} points. Still serving; Ctrl-C stops.")
+        http.join()
+
+
+def _stream(wishes: DemoSettings, layout: Layout, brokers: str) -> StreamSettings:
+    values = wishes.model_dump(exclude={"rate"}) | layout.model_dump(include={*Layout.model_fields})
+    return StreamSettings(
+        **values, brokers=brokers, topic=NAME, checkpoints=False, allow_publish=True
+    )
+
+
+def _welcome(url: str, stream: StreamSettings) -> str:
+    query = f"objective={stream.served_objectives[0]}&k={min(5, stream.k)}"
+    return (
+        f"Live page  {url}/\n"
+        f"API docs   {url}/docs\n"
+        f"Metrics    {url}/metrics\n"
+        f"Kafka      {stream.brokers}, topic {NAME}\n"
+        f"Try        curl '{url}/v1/streams/{NAME}/clustering?{query}'"
+    )

@@ -1,0 +1,43 @@
+"""Feeds the demo's broker no faster than the stream reads it."""
+
+import time
+from collections.abc import Iterable, Iterator
+
+from coreset_service.kafka import Publisher, StreamNode
+
+HEAD_START_SECONDS = 8.0  # worth of rows that go out at once, so that there is something to see
+CHUNKS_PER_SECOND = 5
+MOST_ROWS_IN_CHUNK = 20_000
+MOST_BYTES_IN_CHUNK = 1 << 20  # The embedded broker keeps only 5 MiB of each partition.
+
+
+def replay(
+    batches: Iterable[list[bytes]], publisher: Publisher, node: StreamNode, rate: float | None
+) -> None:
+    """Publish every message, at most `rate` a second, and return once all have been read."""
+    rows = (
+        int(min(rate / CHUNKS_PER_SECOND + 1, MOST_ROWS_IN_CHUNK)) if rate else MOST_ROWS_IN_CHUNK
+    )
+    began, sent = time.monotonic() - HEAD_START_SECONDS, 0
+    for chunk in _chunks(batches, rows):
+        if rate:
+            time.sleep(max(0.0, began + sent / rate - time.monotonic()))
+        publisher.send(chunk)
+        sent += len(chunk)
+        _wait_until_read(node, sent)
+
+
+def _chunks(batches: Iterable[list[bytes]], most_rows: int) -> Iterator[list[bytes]]:
+    for messages in batches:
+        rows = max(1, min(most_rows, MOST_BYTES_IN_CHUNK // max(map(len, messages))))
+        for start in range(0, len(messages), rows):
+            yield messages[start : start + rows]
+
+
+def _wait_until_read(node: StreamNode, sent: int) -> None:
+    """The lag alone would not do: it is zero until the node has heard of the new messages."""
+    while (status := node.status()).alive:
+        if status.count + sum(status.rejected.values()) + status.missed >= sent and not status.lag:
+            return
+        time.sleep(0.01)
+    raise ValueError(f"the stream has stopped: {status.problem}")

@@ -1,0 +1,110 @@
+"""Request bodies: read within the limit, and decoded like the topic's own messages."""
+
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import msgspec
+from fastapi import HTTPException, Request
+from starlette.requests import ClientDisconnect
+
+from coreset_service.answers import BadQuestion, Busy
+from coreset_service.decode import Batch, Decoder
+from coreset_service.http.service import service_of
+from coreset_service.settings import Layout, StreamSettings
+
+MAX_POINTS = 100_000
+MAX_MESSAGE_BYTES = 990_000  # with its headers, below a broker's default limit
+ENVELOPES = ("payload.", "after.", "before.")
+
+_POINT = {"anyOf": [{"type": "array", "items": {"type": "number"}}, {"type": "object"}]}
+_POINTS = {"type": "array", "items": _POINT}
+_WRAPPED = {"type": "object", "properties": {"points": _POINTS}, "required": ["points"]}
+POINTS_CONTENT = {
+    "application/json": {
+        "schema": {"anyOf": [_POINTS, _WRAPPED, _POINT]},
+        "example": [[-74.03, 40.68]],
+    },
+    "application/octet-stream": {"schema": {"type": "string", "format": "binary"}},
+}
+
+
+class _Wrapped(msgspec.Struct, forbid_unknown_fields=True):
+    points: list[msgspec.Raw]
+
+
+_split = msgspec.json.Decoder(list[msgspec.Raw] | _Wrapped).decode
+
+
+def documented(content: dict[str, Any]) -> dict[str, Any]:
+    """The OpenAPI entry of a body that a route reads for itself."""
+    return {"requestBody": {"required": True, "content": content}}
+
+
+@asynccontextmanager
+async def body_of(request: Request) -> AsyncIterator[bytes]:
+    """Hold the body, and one of the few slots that bound the memory of all bodies together."""
+    service = service_of(request)
+    if service.body_slots.locked():
+        raise Busy("too many uploads at once; try again shortly")
+    async with service.body_slots:
+        yield await _read(request, service.settings.max_body)
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    too_large = HTTPException(413, f"the body is larger than {limit} bytes (--max-body)")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "the body is incomplete") from None
+    return bytes(body)
+
+
+def split_points(body: bytes, layout: Layout) -> list[bytes]:
+    """A JSON list of points, bare or under "points", becomes one message for each point."""
+    try:
+        parsed = _split(body)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return [body]  # One object, a binary batch, or something for the decoder to refuse.
+    items = parsed.points if isinstance(parsed, _Wrapped) else parsed
+    if len(items) > MAX_POINTS:
+        raise _too_many()
+    are_points = not items or layout.dimension == 1 or memoryview(items[0])[0] in b"[{"
+    return [bytes(item) for item in items] if are_points else [body]
+
+
+def decode_all(messages: list[bytes], layout: Layout) -> Batch:
+    """Every point must be usable, so that a caller never has to guess which ones were."""
+    batch = Decoder(layout).decode(messages, [int(time.time() * 1000)] * len(messages))
+    if batch.rejections:
+        position, reason, field, _ = batch.rejections[0]
+        place = f"point {position}" if len(messages) > 1 else "the body"
+        detail = f"{place} cannot be used: {reason}" + (f" in {field}" if field else "")
+        raise HTTPException(413 if reason == "message_too_large" else 422, detail)
+    if len(batch.points) > MAX_POINTS:
+        raise _too_many()
+    if not len(batch.points):
+        raise BadQuestion("the body holds no points")
+    return batch
+
+
+def why_not_publishable(settings: StreamSettings) -> str | None:
+    """Plain messages must not land in a topic whose other readers expect a schema or envelope."""
+    if not settings.allow_publish:
+        return "writing to the topic is off; start the service with --allow-publish"
+    if settings.registry_url:
+        return "this topic uses a Schema Registry; publish with your own producer"
+    if any(path.startswith(ENVELOPES) for path in (*settings.fields, settings.vector_field or "")):
+        return "this topic's messages have an envelope; publish with your own producer"
+    return None
+
+
+def _too_many() -> HTTPException:
+    return HTTPException(413, f"a request takes at most {MAX_POINTS} points")

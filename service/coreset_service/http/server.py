@@ -1,0 +1,107 @@
+"""Runs the streams and the HTTP server of one process."""
+
+import logging
+import signal
+import socket
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+import uvicorn
+
+from coreset_core import CoresetStream
+from coreset_service.answers import Answers
+from coreset_service.http.app import create_app
+from coreset_service.http.bodies import why_not_publishable
+from coreset_service.http.service import Service
+from coreset_service.kafka import Publisher, StreamNode
+from coreset_service.metrics import Metrics
+from coreset_service.settings import ServerSettings, StreamSettings
+
+SECONDS_FOR_OPEN_REQUESTS = 2
+
+
+def prepare_process(settings: ServerSettings) -> None:
+    """Set up logging, and let a signal unwind the stack so that every stream is stopped."""
+    logging.basicConfig(
+        level=settings.log_level.upper(), format="%(asctime)s %(levelname)s %(message)s"
+    )
+    logging.getLogger("numba").setLevel(logging.WARNING)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+
+
+def listen(settings: ServerSettings) -> socket.socket:
+    """Take the port before joining a group, so that a failed start disturbs no other node."""
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise OSError(f"cannot listen on {settings.host} port {settings.port}: {cause}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def running(streams: list[StreamSettings], settings: ServerSettings) -> Iterator[Service]:
+    """Start the streams; on the way out each checkpoints and leaves its group."""
+    service = Service(settings, {}, {}, Metrics())
+    for stream in streams:
+        _add_stream(service, stream)
+    started: list[Answers] = []
+    try:
+        for answers in service.streams.values():
+            answers.node.start()
+            started.append(answers)
+            answers.start()
+        yield service
+    finally:
+        with ThreadPoolExecutor(len(streams)) as pool:
+            list(pool.map(_stop, started))
+
+
+def serve(service: Service, listener: socket.socket) -> None:
+    """Answer requests until SIGINT or SIGTERM."""
+    config = uvicorn.Config(
+        create_app(service),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=SECONDS_FOR_OPEN_REQUESTS,
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _add_stream(service: Service, stream: StreamSettings) -> None:
+    _try_settings(stream)
+    node = StreamNode(stream)
+    on_solve = partial(service.metrics.observe_solve, stream.name)
+    answers = Answers(node, service.settings.max_queued_solves, on_solve)
+    service.streams[stream.name] = answers
+    service.metrics.watch(node, answers)
+    if why_not_publishable(stream) is None:
+        service.publishers[stream.name] = Publisher(stream)
+
+
+def _try_settings(stream: StreamSettings) -> None:
+    """Let the library object now, rather than on the first message."""
+    objectives, geometry = list(stream.served_objectives), stream.space
+    trial = CoresetStream(k=stream.k, objectives=objectives, size=stream.size, geometry=geometry)
+    trial.update(np.ones((1, stream.dimension)))
+
+
+def _stop(answers: Answers) -> None:
+    answers.stop()
+    answers.node.stop()

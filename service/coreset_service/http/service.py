@@ -1,0 +1,64 @@
+"""What the routes of one server share, and how a route finds its stream."""
+
+import asyncio
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from fastapi import HTTPException, Request
+
+from coreset_service.answers import Answers
+from coreset_service.http.models import Problem
+from coreset_service.kafka import Publisher
+from coreset_service.metrics import Metrics
+from coreset_service.settings import ServerSettings
+
+Result = TypeVar("Result")
+
+MAX_CONCURRENT_BODIES = 16
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: ServerSettings
+    streams: dict[str, Answers]
+    publishers: dict[str, Publisher]
+    metrics: Metrics
+    body_slots: asyncio.Semaphore = field(
+        default_factory=lambda: asyncio.Semaphore(MAX_CONCURRENT_BODIES)
+    )
+
+
+# Plain functions rather than FastAPI dependencies, which would double the time of a cached answer.
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def find_stream(request: Request, name: str) -> Answers:
+    streams = service_of(request).streams
+    if name not in streams:
+        raise HTTPException(404, f"no such stream; this node serves {', '.join(streams)}")
+    return streams[name]
+
+
+def answering_stream(request: Request, name: str) -> Answers:
+    """The stream, provided that this node can answer queries about it."""
+    answers = find_stream(request, name)
+    if answers.node.settings.role == "worker":
+        raise HTTPException(503, "this node is a worker; ask one with --role api or all")
+    status = answers.node.status()
+    if not status.alive:
+        raise HTTPException(503, f"the stream has stopped: {status.problem}")
+    return answers
+
+
+async def outcome(future: Future[Result]) -> Result:
+    return future.result() if future.done() else await asyncio.wrap_future(future)
+
+
+def refusals(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The error responses of a route, for the OpenAPI document."""
+    return {status: {"model": Problem} for status in statuses}
