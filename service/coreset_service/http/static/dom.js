@@ -1,0 +1,29 @@
+// Small DOM helpers. Text reaches the page only as text, never as markup.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+/** Leaves equal text alone, so that selections survive and screen readers do not repeat it. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Shows the text, or hides the node if there is none. */
+export function showText(node, text) {
+  setText(node, text ?? "");
+  node.hidden = !text;
+}
+
+/** Offers [value, label] pairs, and picks `wanted` if it is among them, else the first. */
+export function setOptions(select, pairs, wanted) {
+  select.replaceChildren(...pairs.map(([value, label]) => new Option(label, value)));
+  select.selectedIndex = Math.max(
+    0,
+    pairs.findIndex(([value]) => String(value) === wanted),
+  );
+}

@@ -1,0 +1,78 @@
+// Painting of dots, line stretches and centres, in screen pixels.
+import { clusterColor } from "./format.js";
+
+const INK = "#070c16";
+const COVERED_SHARE = 0.045; // of the frame, by all dots together
+
+const faded = (id, selected) => selected !== null && id !== selected;
+
+function circle(context, [x, y], radius) {
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+}
+
+/** A dot's area is in proportion to its weight, within limits that keep every dot visible. */
+export function drawDots(context, viewport, dots, selected) {
+  const { toScreen } = viewport.transform;
+  const area = COVERED_SHARE * viewport.frame.width * viewport.frame.height;
+  let painting;
+  for (const { at, share, id } of dots) {
+    const radius = Math.min(16, Math.max(1.1, Math.sqrt((share * area) / Math.PI)));
+    if (id !== painting) context.fillStyle = clusterColor((painting = id));
+    context.globalAlpha = faded(id, selected) ? 0.07 : Math.max(0.3, 0.85 - 0.07 * radius);
+    circle(context, toScreen(at), radius);
+    context.fill();
+  }
+}
+
+function drawStretch(context, places, color, longestStep) {
+  context.beginPath();
+  places.forEach(([x, y], i) => {
+    const leavesMap = i > 0 && Math.abs(x - places[i - 1][0]) > longestStep;
+    context[leavesMap ? "moveTo" : "lineTo"](x, y);
+  });
+  for (const [style, width] of [
+    [INK, 5.5],
+    [color, 2.5],
+  ]) {
+    Object.assign(context, { strokeStyle: style, lineWidth: width });
+    context.stroke();
+  }
+}
+
+function drawCenter(context, place, color) {
+  circle(context, place, 5.5);
+  Object.assign(context, { fillStyle: color, strokeStyle: INK, lineWidth: 6 });
+  context.stroke();
+  context.fill();
+  Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 });
+  context.stroke();
+}
+
+/** Writes the id beside its centre, unless a heavier cluster's id is there already. */
+function drawId(context, [x, y], id, taken) {
+  if (taken.some((other) => Math.abs(other[0] - x) < 24 && Math.abs(other[1] - y) < 13)) return;
+  taken.push([x, y]);
+  Object.assign(context, { fillStyle: "#fff", strokeStyle: INK, lineWidth: 4, textAlign: "left" });
+  context.strokeText(id, x + 11, y);
+  context.fillText(id, x + 11, y);
+}
+
+export function drawMarks(context, viewport, marks, selected, geographic) {
+  const { toScreen } = viewport.transform;
+  const longestStep = geographic ? 180 * viewport.scales[0] : Infinity;
+  const taken = [];
+  const passes = [
+    ({ id, stretch }) =>
+      stretch && drawStretch(context, stretch.map(toScreen), clusterColor(id), longestStep),
+    ({ id, at }) => drawCenter(context, toScreen(at), clusterColor(id)),
+    ({ id, at }) => faded(id, selected) || drawId(context, toScreen(at), id, taken),
+  ];
+  Object.assign(context, { font: `600 ${context.font}`, lineCap: "round", lineJoin: "round" });
+  for (const draw of passes) {
+    for (const mark of marks) {
+      context.globalAlpha = faded(mark.id, selected) ? 0.25 : 1;
+      draw(mark);
+    }
+  }
+}
