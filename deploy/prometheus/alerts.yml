@@ -62,9 +62,8 @@ groups:
           summary: Retention deleted input of stream {{ $labels.stream }} before it was read.
           runbook: Those points are lost to the summary. Publish them again if you can, and raise the topic's retention.
 
-      # An idle partition writes no checkpoint, so age alone means nothing.
       - alert: CoresetCheckpointStale
-        expr: coreset_checkpoint_age_seconds > 300 and changes(coreset_partition_points[4m]) > 0
+        expr: coreset_checkpoint_age_seconds > 120
         for: 2m
         labels: {severity: warning}
         annotations:

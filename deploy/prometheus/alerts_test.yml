@@ -88,9 +88,9 @@ tests:
     interval: 1m
     input_series:
       - {series: 'coreset_points_total{stream="few"}', values: 0+10000x20}
-      - {series: 'coreset_rejected_total{stream="few", reason="not_json"}', values: 0+50x20}
+      - {series: 'coreset_rejected_total{stream="few", reason="malformed"}', values: 0+50x20}
       - {series: 'coreset_points_total{stream="all"}', values: 0x20}
-      - {series: 'coreset_rejected_total{stream="all", reason="not_json"}', values: 0+5x20}
+      - {series: 'coreset_rejected_total{stream="all", reason="malformed"}', values: 0+5x20}
     alert_rule_test:
       - {eval_time: 5m, alertname: CoresetRejections}
       - eval_time: 15m
@@ -122,17 +122,14 @@ tests:
               runbook: Those points are lost to the summary. Publish them again if you can, and raise the topic's retention.
       - {eval_time: 90m, alertname: CoresetMissedInput}
 
-  - name: an old checkpoint fires only while points arrive
+  - name: input waits for a checkpoint
     interval: 1m
     input_series:
       - {series: 'coreset_checkpoint_age_seconds{stream="stuck", partition="0"}', values: 0+60x20}
-      - {series: 'coreset_partition_points{stream="stuck", partition="0"}', values: 0+100x20}
-      - {series: 'coreset_checkpoint_age_seconds{stream="idle", partition="0"}', values: 0+60x20}
-      - {series: 'coreset_partition_points{stream="idle", partition="0"}', values: 100x20}
+      - {series: 'coreset_checkpoint_age_seconds{stream="idle", partition="0"}', values: 0x20}
       - {series: 'coreset_checkpoint_age_seconds{stream="well", partition="0"}', values: 3x20}
-      - {series: 'coreset_partition_points{stream="well", partition="0"}', values: 0+100x20}
     alert_rule_test:
-      - {eval_time: 5m, alertname: CoresetCheckpointStale}
+      - {eval_time: 3m, alertname: CoresetCheckpointStale}
       - eval_time: 10m
         alertname: CoresetCheckpointStale
         exp_alerts:

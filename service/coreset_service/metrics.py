@@ -47,7 +47,7 @@ DESCRIPTIONS = {
     "tree_points": "Points held in the partition's trees.",
     "lag_messages": "Messages of the partition that its owner has yet to read.",
     "newest_point_age_seconds": "Age of the partition's newest point.",
-    "checkpoint_age_seconds": "Time since the partition's last checkpoint.",
+    "checkpoint_age_seconds": "Time that input has waited for a checkpoint; 0 when idle.",
     "clusters": "Clusters in the default clustering.",
     "mean_cost": "Cost of the default clustering per unit of weight.",
     "estimated_error_ratio": "Estimated relative error of the default clustering's cost.",
@@ -124,7 +124,7 @@ def _read_work(status: StreamStatus) -> Iterator[Reading]:
     yield "reduces_total", {}, work.reduces
     yield "reduce_seconds_total", {}, work.reduce_seconds
     # Every reason starts at zero, or `increase` would overlook its first rejections.
-    for reason, count in (dict.fromkeys(REASONS, 0) | dict(work.rejected)).items():
+    for reason, count in (dict.fromkeys(REASONS, 0) | work.rejected).items():
         yield "rejected_total", {"reason": reason}, count
 
 
@@ -150,12 +150,11 @@ def _read_owned_partitions(status: StreamStatus) -> Iterator[Reading]:
 
 
 def _read_clusterings(answers: Answers) -> Iterator[Reading]:
-    for objective, clustering in (answers.latest or {}).items():
+    for objective, clustering in answers.latest.items():
         labels = {"objective": objective}
-        weight = sum(cluster.weight for cluster in clustering.clusters)
         yield "clusters", labels, len(clustering.clusters)
-        if weight > 0:
-            yield "mean_cost", labels, clustering.cost / weight
+        if clustering.clusters:
+            yield "mean_cost", labels, clustering.mean_cost
             yield "estimated_error_ratio", labels, clustering.estimated_error
         for cluster in clustering.clusters:
             cluster_labels = {**labels, "cluster": str(cluster.id)}
