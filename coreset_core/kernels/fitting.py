@@ -1,0 +1,302 @@
+"""Fit flats to weighted points: add one, drop one, or move them all downhill."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from coreset_core.arrays import Floats, Ints
+from coreset_core.kernels.jit import helper, kernel
+from coreset_core.kernels.nearest import label_rows, measure_rows
+from coreset_core.kernels.scalars import power, uniform
+
+
+class Rules(NamedTuple):
+    """What is minimised, and where a flat may lie."""
+
+    z: float
+    through_origin: bool = False
+    radius: float = 0.0  # if positive, point centres lie on the sphere of this radius
+    ignored: float = 0.0  # this much of the farthest weight costs nothing
+
+
+class Fit(NamedTuple):
+    """How each point is served, as `assess` leaves it."""
+
+    labels: Ints
+    squared: Floats
+    kept: Floats  # the point's weight, less what is ignored
+
+
+def blank_fit(weights: Floats) -> Fit:
+    return Fit(np.zeros(len(weights), np.int64), np.ones(len(weights)), weights.copy())
+
+
+@helper
+def _trim(weights: Floats, ignored: float, fit: Fit) -> None:
+    """Keep all but the farthest `ignored` weight. Bit patterns order as their floats do."""
+    bits = fit.squared.view(np.int64)
+    low, high, beyond = -1, 0x7FF0000000000000, 0.0
+    while high - low > 1 << 36:
+        middle, weight = low + (high - low) // 2, 0.0
+        for row in range(len(bits)):
+            weight += weights[row] * (bits[row] > middle)
+        if weight > ignored:
+            low = middle
+        else:
+            high, beyond = middle, weight
+    spare = ignored - beyond
+    for row in range(len(bits)):
+        cut = weights[row] if bits[row] > high else 0.0
+        if low < bits[row] <= high:
+            cut = min(spare, weights[row])
+            spare -= cut
+        fit.kept[row] = weights[row] - cut
+
+
+@kernel
+def tally(weights: Floats, rules: Rules, fit: Fit) -> float:
+    """The cost of a fit whose distances are known."""
+    if rules.ignored > 0:
+        _trim(weights, rules.ignored, fit)
+    cost = 0.0
+    for row in range(len(weights)):
+        cost += fit.kept[row] * power(fit.squared[row], rules.z)
+    return cost
+
+
+@helper
+def orthonormalise(basis: Floats) -> None:
+    """Gram-Schmidt in place. A row that adds no direction is replaced by an axis that does."""
+    j, d = basis.shape
+    for axis in range(j):
+        for attempt in range(2 * d + 4):
+            largest = length = 0.0
+            for column in range(d):
+                largest = max(largest, abs(basis[axis, column]))
+            for column in range(d):
+                basis[axis, column] /= largest
+            for earlier in range(axis):
+                along = 0.0
+                for column in range(d):
+                    along += basis[axis, column] * basis[earlier, column]
+                for column in range(d):
+                    basis[axis, column] -= along * basis[earlier, column]
+            for column in range(d):
+                length += basis[axis, column] * basis[axis, column]
+            for column in range(d):
+                lost = not length > 1e-28
+                spare = 1.0 if column == (axis + attempt // 2) % d else 0.0
+                basis[axis, column] = spare if lost else basis[axis, column] / math.sqrt(length)
+            if length > 0.01:  # little cancelled, so the row is orthogonal to rounding
+                break
+
+
+@helper
+def _draw(running: Floats, chance: float) -> int:
+    """The row in which `chance` of a running total falls."""
+    target, low, high = chance * running[-1], 0, len(running) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if running[middle] > target:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@helper
+def _propose(
+    points: Floats, running: Floats, pinned: bool, seed: int, anchor: Floats, basis: Floats
+) -> None:
+    """A flat through a drawn point and others, each the nearest of a few more draws."""
+    j, d = basis.shape
+    first = _draw(running, uniform(seed, 0))
+    for column in range(d):
+        anchor[column] = 0.0 if pinned else points[first, column]
+    for axis in range(j):
+        other, least = first, np.inf
+        draws = 0 if pinned and axis == 0 else 1 << int(5 * uniform(seed, 32 * axis + 1))
+        for draw in range(draws):
+            row, squared = _draw(running, uniform(seed, 32 * axis + 2 + draw)), 0.0
+            for column in range(d):
+                gap = points[row, column] - points[first, column]
+                squared += gap * gap
+            if 0 < squared < least:
+                other, least = row, squared
+        for column in range(d):
+            basis[axis, column] = points[other, column] - anchor[column]
+    orthonormalise(basis)
+
+
+@kernel
+def grow(
+    points: Floats,
+    weights: Floats,
+    rules: Rules,
+    anchors: Floats,
+    bases: Floats,
+    have: int,
+    fit: Fit,
+    trials: int,
+    seed: int,
+) -> int:
+    """Fill the flats from `have` on by distance^z seeding, each the best of `trials` draws.
+
+    `fit` describes the first `have` flats and is kept up to date. Returns the number of flats,
+    which is smaller than asked for if they serve every point at no cost.
+    """
+    n, k, (j, d) = len(points), len(bases), bases.shape[1:]
+    running, squared, only = np.empty(n), np.empty((trials, n)), np.zeros(n, np.int64)
+    tried_anchors, tried_bases = np.empty((trials, d)), np.empty((trials, j, d))
+    for flat in range(have, k):
+        cost = 0.0
+        for row in range(n):
+            cost += fit.kept[row] * power(fit.squared[row], rules.z)
+            running[row] = cost
+        if cost == 0:
+            return flat
+        best, least = 0, np.inf
+        for trial in range(trials):
+            draw = seed + 7919 * (flat * trials + trial)
+            pinned = rules.through_origin
+            _propose(points, running, pinned, draw, tried_anchors[trial], tried_bases[trial])
+            measure_rows(points, tried_anchors[trial:], tried_bases[trial:], only, squared[trial])
+            cost = 0.0
+            for row in range(n if trials > 1 else 0):
+                gap = min(squared[trial, row], fit.squared[row]) if flat else squared[trial, row]
+                cost += fit.kept[row] * power(gap, rules.z)
+            if cost < least:
+                best, least = trial, cost
+        copy_flat(tried_anchors, tried_bases, best, anchors, bases, flat)
+        for row in range(n):
+            closer = (flat == 0) | (squared[best, row] < fit.squared[row])
+            fit.labels[row] = flat if closer else fit.labels[row]
+            fit.squared[row] = squared[best, row] if closer else fit.squared[row]
+        if rules.ignored > 0:
+            _trim(weights, rules.ignored, fit)
+    return k
+
+
+@helper
+def copy_flat(
+    anchors: Floats, bases: Floats, flat: int, to_anchors: Floats, to_bases: Floats, to: int
+) -> None:
+    for column in range(anchors.shape[1]):
+        to_anchors[to, column] = anchors[flat, column]
+        for axis in range(bases.shape[1]):
+            to_bases[to, axis, column] = bases[flat, axis, column]
+
+
+@helper
+def _pulls(rules: Rules, fit: Fit, k: int, smoothing: float) -> Floats:
+    """Weights under which least squares has the gradient of distance^z."""
+    if rules.z == 2.0:
+        return fit.kept
+    mass, spread, pulls = np.zeros(k), np.zeros(k), np.empty(len(fit.kept))
+    for row in range(len(pulls)):
+        mass[fit.labels[row]] += fit.kept[row]
+        spread[fit.labels[row]] += fit.kept[row] * math.sqrt(fit.squared[row])
+    for flat in range(k):
+        floor = smoothing * spread[flat] / mass[flat]
+        spread[flat] = floor * floor if floor > 1e-140 else 1.0
+    for row in range(len(pulls)):
+        squared = max(fit.squared[row], spread[fit.labels[row]])
+        pulls[row] = fit.kept[row] * power(squared, rules.z) / squared
+    return pulls
+
+
+@kernel
+def descend(
+    points: Floats,
+    rules: Rules,
+    anchors: Floats,
+    bases: Floats,
+    fit: Fit,
+    stride: float,
+    smoothing: float,
+) -> None:
+    """One reweighted least-squares step for each flat; a stride in (1, 2) overshoots it.
+
+    Directions take one step of subspace iteration. Distances below `smoothing` times the
+    cluster's mean count as that much, or a flat could never leave a point that it touches.
+    """
+    k, j, d = bases.shape
+    pulls = _pulls(rules, fit, k, smoothing)
+    mass, shift, turned = np.zeros(k), np.zeros((k, d)), np.zeros((k, j, d))
+    for row in range(len(points)):
+        flat, pull = np.uint64(fit.labels[row]), pulls[row]
+        mass[flat] += pull
+        for column in range(d):
+            shift[flat, column] += pull * (points[row, column] - anchors[flat, column])
+        for axis in range(j):
+            along = 0.0
+            for column in range(d):
+                along += (points[row, column] - anchors[flat, column]) * bases[flat, axis, column]
+            for column in range(d):
+                gap = points[row, column] - anchors[flat, column]
+                turned[flat, axis, column] += pull * along * gap
+    for cluster in range(k):
+        if mass[cluster] > 0:
+            scale = 0.0 if rules.through_origin else 1 / mass[cluster]
+            _turn(bases[cluster], turned[cluster], shift[cluster], scale, stride)
+            _move(anchors[cluster], shift[cluster], scale * stride, rules.radius)
+
+
+@helper
+def _turn(basis: Floats, turned: Floats, shift: Floats, scale: float, stride: float) -> None:
+    """Turn a basis towards scatter @ basis, with the scatter taken about the new anchor."""
+    j, d = basis.shape
+    for axis in range(j):
+        along = spread = 0.0
+        for column in range(d):
+            along += scale * shift[column] * basis[axis, column]
+        for column in range(d):
+            turned[axis, column] -= along * shift[column]
+            spread += turned[axis, column] * basis[axis, column]
+        for column in range(d if spread > 0 else 0):
+            basis[axis, column] += stride * (turned[axis, column] / spread - basis[axis, column])
+    orthonormalise(basis)
+
+
+@helper
+def _move(anchor: Floats, shift: Floats, step: float, radius: float) -> None:
+    length = 0.0
+    for column in range(len(anchor)):
+        moved = anchor[column] + step * shift[column]
+        length += moved * moved
+    if radius > 0 and length < 1e-24 * radius * radius:
+        return  # the points pull equally in all directions
+    for column in range(len(anchor)):
+        anchor[column] += step * shift[column]
+        anchor[column] *= radius / math.sqrt(length) if radius > 0 else 1.0
+
+
+@kernel
+def refine(
+    points: Floats,
+    weights: Floats,
+    rules: Rules,
+    anchors: Floats,
+    bases: Floats,
+    fit: Fit,
+    rounds: int,
+    tolerance: float,
+    to_beat: float,
+    stride: float,
+    smoothing: float,
+) -> tuple[float, int]:
+    """Alternate assignment and descent. Leaves `fit` current; returns the cost and passes made.
+
+    Stops when a round gains less than `tolerance`, or too little to ever get below `to_beat`.
+    """
+    columns, cost, passes = np.arange(points.shape[1]), np.inf, 0
+    while True:
+        label_rows(points, columns, anchors, bases, fit.labels)
+        measure_rows(points, anchors, bases, fit.labels, fit.squared)
+        before, cost = cost, tally(weights, rules, fit)
+        passes += 1
+        gain = before - cost
+        if passes > rounds or gain <= tolerance * cost or cost - 12 * gain > to_beat:
+            return cost, passes
+        descend(points, rules, anchors, bases, fit, stride / max(rules.z - 1, 1), smoothing)

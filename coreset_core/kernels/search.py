@@ -1,0 +1,93 @@
+"""Local search over sets of flats: add a few, settle, drop the least useful, settle again.
+
+It is one kernel so that a solve takes the GIL once, however busy the other threads are.
+"""
+
+import numpy as np
+
+from coreset_core.arrays import Floats
+from coreset_core.kernels.fitting import Fit, Rules, copy_flat, grow, refine
+from coreset_core.kernels.jit import helper, kernel
+from coreset_core.kernels.nearest import label_rows, measure_rows
+from coreset_core.kernels.scalars import power, reseed, uniform
+
+_STRIDE, _SMOOTHING = 1.7, 0.02
+
+
+@helper
+def _drop_cheapest(points: Floats, z: float, anchors: Floats, bases: Floats, fit: Fit) -> None:
+    """Overwrite with the last flat the one whose points lose least by moving to another."""
+    n, (k, j, d) = len(points), bases.shape
+    columns, labels, squared = np.arange(d), np.empty(n, np.int64), np.empty(n)
+    members, rows = np.empty((n, d)), np.empty(n + 1, np.int64)
+    other_anchors, other_bases = np.empty((k - 1, d)), np.empty((k - 1, j, d))
+    for flat in range(1, k):
+        copy_flat(anchors, bases, flat, other_anchors, other_bases, flat - 1)
+    cheapest, least = 0, np.inf
+    for flat in range(k):
+        size, loss = 0, 0.0
+        for row in range(n):
+            rows[size] = row
+            size += fit.labels[row] == flat
+        for at in range(size):
+            for column in range(d):
+                members[at, column] = points[rows[at], column]
+        label_rows(members[:size], columns, other_anchors, other_bases, labels)
+        measure_rows(members[:size], other_anchors, other_bases, labels, squared)
+        for at in range(size):
+            loss += fit.kept[rows[at]] * (power(squared[at], z) - power(fit.squared[rows[at]], z))
+        if loss < least:
+            cheapest, least = flat, loss
+        copy_flat(anchors, bases, flat, other_anchors, other_bases, min(flat, k - 2))
+    copy_flat(anchors, bases, k - 1, anchors, bases, cheapest)
+
+
+@kernel
+def search(
+    points: Floats,
+    weights: Floats,
+    rules: Rules,
+    anchors: Floats,
+    bases: Floats,
+    have: int,
+    fit: Fit,
+    passes: int,
+    seed: int,
+) -> tuple[float, int]:
+    """Improve the first `have` flats, and fill up the rest, for about `passes` over the points.
+
+    Returns the cost and the number of flats in use.
+    """
+    k, j, d = bases.shape
+    depth, trials = 2 + k // 8, 3 + 5 * min(j, 2)
+    new_anchors, new_bases = np.empty((k + depth, d)), np.empty((k + depth, j, d))
+    best, attempt = np.inf, 0
+    while attempt == 0 or (passes > 0 and best > 0):
+        attempt += 1
+        size = have
+        for flat in range(have):
+            copy_flat(anchors, bases, flat, new_anchors, new_bases, flat)
+        extra = 0 if attempt == 1 else 1 + int(depth * uniform(seed, -attempt))
+        # Stage -1 only assigns, stage 0 adds flats, and each later stage drops one.
+        for stage in range(-1 if have else 0, extra + 1):
+            if stage == 0:
+                room, draw = k + extra, reseed(seed, attempt)
+                grown_anchors, grown_bases = new_anchors[:room], new_bases[:room]
+                size = grow(
+                    points, weights, rules, grown_anchors, grown_bases, size, fit, trials, draw
+                )
+            elif stage > 0 and size > k:
+                _drop_cheapest(points, rules.z, new_anchors[:size], new_bases[:size], fit)
+                size -= 1
+            last = stage == extra
+            rounds = 100 if last else 3 if stage == 0 else 0
+            cost, made = refine(
+                points, weights, rules, new_anchors[:size], new_bases[:size], fit,
+                rounds, 1e-4, best if last else np.inf, _STRIDE, _SMOOTHING,
+            )  # fmt: skip
+            passes -= made + 1
+        if cost < best or attempt == 1:
+            best, have = cost, size
+            for flat in range(size):
+                copy_flat(new_anchors, new_bases, flat, anchors, bases, flat)
+    return best, have

@@ -1,0 +1,25 @@
+"""How far a cost measured on a sample may be from the cost on all the data."""
+
+import numpy as np
+
+from coreset_core.arrays import Column, Floats, Ints, sum_by
+
+_DEVIATIONS = 2.0
+
+
+def estimate_error(costs: Floats, weights: Floats, noise: Column, labels: Ints) -> float:
+    """An estimate of the relative error of `weights @ costs`; zero if no row stands for others.
+
+    A row errs like a random draw from its cluster, less what its `noise` says the reduces took
+    away. A solution fitted to the same rows also looks better than it is, by about the cost of
+    one such draw per cluster.
+    """
+    total = weights @ costs
+    if total == 0:
+        return 0.0
+    mass = sum_by(labels, weights)[labels]
+    shares = weights * costs / total
+    typical = sum_by(labels, shares)[labels] * weights / np.maximum(mass, 5e-324)
+    variance = noise @ np.square(shares - typical)
+    optimism = (noise * shares) @ (weights / np.maximum(mass, 5e-324))
+    return float(_DEVIATIONS * np.sqrt(variance) + optimism)

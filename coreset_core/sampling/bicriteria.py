@@ -1,0 +1,74 @@
+"""The bicriteria solution B of a weighted set, with the scale of its cost."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coreset_core.arrays import Floats, Ints, Points, sum_by
+from coreset_core.geometry import Geometry
+from coreset_core.problems.base import Guide, View
+from coreset_core.recipe import Recipe
+
+_ROUNDS = 8
+
+
+class Bicriteria(NamedTuple):
+    """The solution B behind a coreset: up to 2k cells, whose masses the coreset keeps exactly."""
+
+    centers: Floats
+    weights: Floats
+    labels: Ints  # each coreset point's cell
+
+
+class Survey(NamedTuple):
+    """One guide, and how it serves the rows that it was made for."""
+
+    guide: Guide
+    labels: Ints
+    squared: Floats
+    units: dict[float, float]  # for each power z, the z-th root of the mean cost
+
+    def bicriteria(self, weights: Floats, geometry: Geometry, kept: Ints) -> Bicriteria:
+        centers = geometry.restore(self.guide.centers)
+        masses = sum_by(self.labels, weights, len(centers))
+        return Bicriteria(centers, masses, self.labels[kept])
+
+
+def survey(
+    points: Points, weights: Floats, recipe: Recipe, k: int, rng: np.random.Generator
+) -> list[Survey]:
+    """A guide for each view of the recipe. The first one's cells are the cells of B."""
+    return [_fit(view, zs, points, weights, k, rng) for view, zs in recipe.powers.items()]
+
+
+def _fit(
+    view: View,
+    powers: tuple[float, ...],
+    points: Points,
+    weights: Floats,
+    k: int,
+    rng: np.random.Generator,
+) -> Survey:
+    """Fit on a few rows. While the rest cost much more, add the costly ones and fit again."""
+    n, d = points.shape
+    few = int(2 * k * np.clip(600 / d, 8, 32)) + 128
+    chances = np.minimum(few * (0.5 / n + 0.5 * weights / weights.sum()), 1.0)
+    draws = rng.random(n)
+    for _ in range(_ROUNDS):
+        rows = np.flatnonzero(draws < chances)
+        stand_in = weights[rows] / chances[rows]
+        chosen = np.asarray(points.take(rows, axis=0), np.float64)
+        guide = view.fit(chosen, stand_in, k, powers, int(rng.integers(1 << 53)))
+        labels, squared = guide.nearest(points)
+        farthest = max(float(squared.max()), 5e-324)
+        costs = {z: weights * (squared / farthest) ** (z / 2) for z in powers}
+        missed = [
+            cost / cost.sum()
+            for cost in costs.values()
+            if cost.sum() > 3 * (cost[rows] / chances[rows]).sum()
+        ]
+        if not missed:
+            break
+        chances = np.minimum(chances + few / 2 * np.mean(missed, axis=0), 1.0)
+    units = {z: farthest**0.5 * float(c.sum() / weights.sum()) ** (1 / z) for z, c in costs.items()}
+    return Survey(guide, labels, squared, units)

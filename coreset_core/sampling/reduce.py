@@ -1,0 +1,121 @@
+"""The one reduce: a B-coreset of a weighted set, for any objectives.
+
+1. A bicriteria solution B cuts the rows into cells.
+2. Each row gets an importance: how fast its cost can change as it moves.
+3. Cells are split into strata of equal importance times spread.
+4. One row stands for each stratum and takes its whole weight, so every cell keeps its mass.
+"""
+
+import numpy as np
+
+from coreset_core.arrays import Floats, Ints, Points, sum_by
+from coreset_core.kernels.columns import group_rows
+from coreset_core.kernels.lanes import WIDTH
+from coreset_core.kernels.strata import pick_rows, split_strata
+from coreset_core.recipe import Recipe
+from coreset_core.sample import Sample
+from coreset_core.sampling.bicriteria import Bicriteria, Survey, survey
+
+_MOST_MAGNIFIED = 1e6
+TUNE = dict(dist=1.0, unseen=1.0, cell=0.3, even=0.3, noise=0.3)
+
+
+def reduce(
+    sample: Sample, size: int, recipe: Recipe, rng: np.random.Generator, per_key: int | None = None
+) -> tuple[Sample, Bicriteria]:
+    """At most `size` rows of a sample that has some, and the B whose cells' masses they keep.
+
+    Rows with different keys are never pooled. Each key keeps one row even if that exceeds `size`,
+    and at most `per_key`.
+    """
+    points, weights = recipe.geometry.embed(sample.points), sample.weights
+    surveys = survey(points, weights, recipe, max(min(recipe.k, size // 4), 1), rng)
+    cells = surveys[0]
+    if "keys" in sample.columns:
+        order, roots, _ = group_rows(sample.columns["keys"])
+        quotas = share_out(np.minimum(np.diff(roots), per_key or size), size)
+    else:
+        order, roots, _ = group_rows(cells.labels * (size > 1))
+        quotas = np.array([size])
+    table, unseen = _table(points, surveys)
+    stops = split_strata(table, _importance(weights, surveys), unseen, order, roots, quotas)
+    shares = weights / weights.max()
+    rows, owners, variances = pick_rows(
+        table, shares, order, stops, roots, int(rng.integers(1 << 53))
+    )
+    noise = _noise(table, unseen, cells, rows, variances, shares)
+    kept = sample.collapse(rows, owners, sum_by(owners, weights), noise)
+    return kept, cells.bicriteria(weights, recipe.geometry, rows)
+
+
+def share_out(wanted: Ints, available: int) -> Ints:
+    """Give each what it wants, up to the highest common cap that `available` allows; at least 1."""
+    ascending = np.sort(wanted)
+    caps = (available - np.cumsum(ascending) + ascending) // np.arange(len(wanted), 0, -1)
+    short = np.flatnonzero(caps < ascending)
+    return np.minimum(wanted, max(caps[short[0]], 1)) if len(short) else wanted
+
+
+def _unit(found: Survey) -> float:
+    return next(iter(found.units.values()))
+
+
+def _magnification(surveys: list[Survey], found: Survey) -> float:
+    """The factor that makes a guide's typical distance as long as the first guide's."""
+    first, own = _unit(surveys[0]), _unit(found)
+    return min(first / own, _MOST_MAGNIFIED) if first and own else 1.0
+
+
+def _table(points: Points, surveys: list[Survey]) -> tuple[Floats, Floats]:
+    """What strata should be narrow in: each guide's coordinates and the distance to it."""
+    placed = [found.guide.coordinates(points) for found in surveys]
+    width = sum(coordinates.shape[1] + 1 for coordinates, _ in placed)
+    table = np.zeros((len(points), width + -width % WIDTH))
+    unseen, start = np.zeros(table.shape[1]), 0
+    for found, (coordinates, hidden) in zip(surveys, placed, strict=True):
+        stop, factor = start + coordinates.shape[1], _magnification(surveys, found)
+        np.multiply(coordinates, factor, out=table[:, start:stop], dtype=np.float64)
+        table[:, stop], unseen[stop] = (
+            np.sqrt(found.squared) * factor * TUNE["dist"],
+            hidden * TUNE["unseen"],
+        )
+        start = stop + 1
+    return table, unseen
+
+
+def _importance(weights: Floats, surveys: list[Survey]) -> Floats:
+    """Weight times the slope of the cost, summed over the powers of distance."""
+    cells, shares = surveys[0], weights / weights.sum()
+    slopes = {1.0: np.ones(1)}
+    masses = sum_by(cells.labels, shares)
+    for found in surveys:
+        for z, unit in found.units.items():
+            if z > 1 and unit > 0:
+                # A query may leave a light cell far from its centres at little cost in all.
+                reach = (TUNE["cell"] / (len(masses) * np.maximum(masses, 1e-100))) ** (2 / z)
+                relative = found.squared / unit / unit + reach[cells.labels]
+                slopes[z] = relative ** ((z - 1) / 2) * (_unit(found) / unit)
+    if 1.0 not in cells.units and len(slopes) > 1:
+        del slopes[1.0]
+    slope = sum(slopes.values())
+    if len(surveys) > 1:
+        # A flat can serve all cells but one, so each cell must be accurate on its own.
+        costs = sum_by(cells.labels, shares * np.sqrt(cells.squared))
+        floor = max(costs.mean() / _MOST_MAGNIFIED, 5e-324)
+        slope = slope + TUNE["even"] * (costs.mean() / np.maximum(costs, floor))[cells.labels]
+    importance: Floats = np.maximum(shares * slope, 1e-200)
+    return importance
+
+
+def _noise(
+    table: Floats, unseen: Floats, cells: Survey, rows: Ints, variances: Floats, shares: Floats
+) -> Floats:
+    """The part of its cell's variance that each stratum leaves to chance."""
+    labels = cells.labels
+    spread = sum_by(labels, shares * cells.squared)[labels[rows]]
+    spread = spread / sum_by(labels, shares)[labels[rows]]
+    hidden = np.square(table[rows]) @ unseen * (variances > 0)
+    left = (TUNE["noise"] * variances + 0 * hidden) / np.maximum(
+        spread + cells.squared[rows], 5e-324
+    )
+    return np.minimum(left, 1.0)

@@ -1,0 +1,1 @@
+"""Summaries to bytes and back."""
