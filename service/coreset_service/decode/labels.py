@@ -61,13 +61,3 @@ def join_keys(parts: list[Keys | None], sizes: list[int]) -> Keys | None:
         recoded = [names.setdefault(name, len(names)) for name in keys.names]
         codes.append(np.array([*recoded, -1])[keys.codes])
     return Keys(np.concatenate(codes), list(names))
-
-
-def used_keys(keys: Keys) -> Keys:
-    """Forget names that no row has, so that rejected rows do not count against the key limit."""
-    used = np.flatnonzero(np.bincount(keys.codes + 1)[1:])
-    if len(used) == len(keys.names):
-        return keys
-    recoded = np.full(len(keys.names) + 1, -1)
-    recoded[used] = np.arange(len(used))
-    return Keys(recoded[keys.codes], [keys.names[code] for code in used])

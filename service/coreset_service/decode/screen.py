@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from coreset_core import FAULTS, find_faults
 from coreset_service.decode.batch import Batch, Rejection
-from coreset_service.decode.labels import used_keys
 from coreset_service.decode.reasons import MAX_SECONDS_AHEAD
 from coreset_service.decode.rows import Fault, Rows
 from coreset_service.decode.times import EARLIEST, LATEST
@@ -18,6 +17,8 @@ from coreset_service.settings import Layout
 
 def screen(rows: Rows, layout: Layout, timestamps: Sequence[int] | None = None) -> Batch:
     """`timestamps` are Kafka's, in milliseconds, one for each position."""
+    # The kernels need a writable array. Copy a view of a message here once, or each would.
+    rows = replace(rows, points=np.require(rows.points, requirements=["C", "A", "W"]))
     faults = list(_point_faults(rows, layout))
     if timestamps is not None or layout.time_field:
         times, sent = _event_times(rows, timestamps)
@@ -28,8 +29,7 @@ def screen(rows: Rows, layout: Layout, timestamps: Sequence[int] | None = None) 
             Fault(times > sent + MAX_SECONDS_AHEAD, "future_time", layout.time_field),
         ]
     rows = rows.without(faults)
-    keys = None if rows.keys is None else used_keys(rows.keys)
-    return Batch(rows.points, rows.weights, rows.ids, rows.times, keys, _tidy(rows.rejections))
+    return Batch(rows.points, rows.weights, rows.ids, rows.times, rows.keys, _tidy(rows.rejections))
 
 
 def _point_faults(rows: Rows, layout: Layout) -> Iterator[Fault]:

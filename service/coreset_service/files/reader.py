@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 import pyarrow as pa
+from pydantic import ValidationError
 from tqdm import tqdm
 
 from coreset_service.decode import Batch
@@ -57,7 +58,10 @@ class PointFile:
         if layout.dimension:
             return layout
         given = {name: getattr(layout, name) for name in Layout.model_fields}
-        return Layout(**given | self._source.whole_point(layout))
+        try:
+            return Layout(**given | self._source.whole_point(layout))
+        except ValidationError as error:
+            raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
 
     def batches(self, layout: Layout) -> Iterator[Batch]:
         for rows in self._source.rows(layout):
