@@ -115,13 +115,24 @@ def _dotted_items(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield prefix + name, str(value).lower() if isinstance(value, int | float) else value
 
 
-class StreamSettings(Layout, Connection, frozen=True):
-    """One topic and its summary. Durations are in seconds."""
+class StreamAddress(Connection, frozen=True):
+    """Where a stream's input and its state are."""
 
     name: KafkaName = ""
     """Name of the stream in URLs and metrics. Default: the topic's."""
     group: KafkaName = ""
     """Consumer group, which also names the state topic. Default: coreset-NAME."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _derive_names(cls, given: dict[str, Any]) -> dict[str, Any]:
+        name = given.get("name") or given.get("topic")
+        return {"name": name, "group": f"coreset-{name}", **given} if name else given
+
+
+class StreamSettings(Layout, StreamAddress, frozen=True):
+    """One topic and its summary. Durations are in seconds."""
+
     registry_url: SecretStr | None = None
     """Schema Registry, for Avro and JSON Schema messages."""
     k: ClusterCount = 20
@@ -152,12 +163,6 @@ class StreamSettings(Layout, Connection, frozen=True):
     """Topic that receives each new default clustering."""
     allow_publish: bool = False
     """Let POST .../points write to the topic."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _derive_names(cls, given: dict[str, Any]) -> dict[str, Any]:
-        name = given.get("name") or given.get("topic")
-        return {"name": name, "group": f"coreset-{name}", **given} if name else given
 
     @model_validator(mode="after")
     def _check_stream(self) -> Self:
