@@ -1,13 +1,14 @@
 """The JSON that the service answers with. Times are ISO 8601 in UTC; durations are seconds."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, FailFast
+from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
+Item = TypeVar("Item")
+Input = Annotated[list[Item], Field(fail_fast=True)]  # One error, not one for each bad value.
 Point = list[float]
-Coordinates = Annotated[Point, FailFast()]  # As input: one error, not one for each bad value.
 PointId = int | str | None
 
 
@@ -180,8 +181,8 @@ class Assignments(Coverage):
 
 
 class Centers(Model):
-    centers: Annotated[list[Coordinates], FailFast()]
-    directions: Annotated[list[Annotated[list[Coordinates], FailFast()]], FailFast()] | None = None
+    centers: Input[Input[float]]
+    directions: Input[Input[Input[float]]] | None = None
     """For lines and flats: the directions through each centre."""
 
 
