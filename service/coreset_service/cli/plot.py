@@ -34,7 +34,8 @@ class Picture:
         labels, _ = solution.assign(coreset.points)
         sizes = 4 * np.sqrt(coreset.weights / np.median(coreset.weights)).clip(0.3, 20)
         colours: dict[str, Any] = {"c": labels % 10, "cmap": "tab10", "vmin": -0.5, "vmax": 9.5}
-        axes.scatter(*project(coreset.points).T, s=sizes, linewidths=0, alpha=0.7, **colours)
+        xs, ys = project(coreset.points).T
+        axes.scatter(xs, ys, s=sizes, linewidths=0, alpha=0.7, **colours)
         for ends in [] if solution.ends is None else solution.ends:
             axes.plot(*project(ends).T, color="black", linewidth=1)
         badge = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "alpha": 0.85}

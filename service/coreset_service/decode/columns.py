@@ -99,14 +99,16 @@ class _TableReader:
         fitting = column if fits.all() else column.filter(fits)
         values = _numbers(fitting.flatten(), field, faults).reshape(-1, length)
         for mask, reason, _ in faults:
-            self.faults += [Fault(_spread(mask.reshape(-1, length).any(1), fits), reason, field)]
+            self.faults += [
+                Fault(_spread(np.asarray(mask.reshape(-1, length).any(1)), fits), reason, field)
+            ]
         return _spread(values, fits)
 
     def ids(self, column: pa.Array, field: str) -> NDArray[Any]:
         if pa.types.is_signed_integer(column.type) and not column.null_count:
             return np.asarray(column, dtype=np.int64)
         labels, index = self.labels(column, field)
-        return id_array(labels)[index]
+        return id_array(labels).take(index)
 
     def keys(self, column: pa.Array, field: str) -> Keys:
         labels, index = self.labels(column, field)
@@ -183,4 +185,4 @@ def _times(column: pa.Array, field: str) -> NDArray[np.float64]:
     if is_number(column.type):
         return from_epoch(_numbers(column, field, []).astype(float))
     distinct, index = _distinct(column, field)
-    return parse_times(distinct)[index]
+    return parse_times(distinct).take(index)

@@ -27,7 +27,7 @@ def read_forms(values: list[Any], forms: Sequence[Form], fallback: Reader) -> Ro
     """Read each value in the form that fits it, and with `fallback` if none does."""
     sample = values[len(values) // 2] if values else None
     start = bytes(memoryview(sample or b"")[:2])
-    parts = []
+    parts: list[Rows] = []
     places = np.arange(len(values))
     for form in sorted(forms, key=lambda form: not start.startswith(form.starts)):
         parsed, misfits = _parse_each(form.parse, values)

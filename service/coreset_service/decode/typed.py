@@ -105,7 +105,7 @@ def _branches(by_path: dict[str, Any]) -> dict[str, dict[str, Any]]:
 def _struct_type(types: dict[str, Any]) -> tuple[Any, dict[str, str]]:
     """Nested structs with these types at these paths, and each path's chain of attributes."""
     fields: list[Any] = []
-    attributes = {}
+    attributes: dict[str, str] = {}
     for index, (name, branch) in enumerate(_branches(types).items()):
         attribute = f"f{index}"
         if "" not in branch:
@@ -125,7 +125,7 @@ def _matrix(vectors: Iterable[Iterable[float]], width: int) -> NDArray[np.float6
 
 
 def _attribute_reader(attributes: list[str], layout: Layout) -> Callable[[list[Any]], Any]:
-    getter = attrgetter(*attributes)
+    getter: Callable[[Any], Any] = attrgetter(*attributes)
     if len(layout.fields) == 1:
         return lambda rows: _matrix([map(getter, rows)], 1)
     return lambda rows: _matrix(map(getter, rows), layout.dimension)
