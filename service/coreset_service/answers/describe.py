@@ -27,7 +27,7 @@ def describe(
     of `Coverage`. Without `names`, the clusters are numbered from the heaviest.
     """
     weight = float(solution.weights.sum())
-    defaults = {"fields": layout.field_names, "as_of": datetime.now(UTC)}
+    defaults: dict[str, Any] = {"fields": layout.field_names, "as_of": datetime.now(UTC)}
     return Clustering(
         **(defaults | context),
         weight=weight,

@@ -102,7 +102,9 @@ class Snapshot:
     def _find(self, problem: Problem, start: Solution | None = None) -> Solution:
         agreed = self.lineages.agreed(self.scope, problem, self.coverage.count)
         if agreed and len(agreed.ids) <= problem.k:  # It has more just after --k was lowered.
-            return self.stream.evaluate(problem.objective, agreed.centers, agreed.directions)
+            flats = agreed.centers, agreed.directions
+            solution: Solution = self.stream.evaluate(problem.objective, *flats)
+            return solution
         started = time.perf_counter()
         with blaming_the_question():
             solution = self.stream.solve(

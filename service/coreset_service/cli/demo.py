@@ -74,7 +74,7 @@ def _run(
             http.start()
             click.echo(_welcome(server.url_of(listener), stream))
             node = service.streams[NAME].node
-            replay(file.messages(), Publisher(stream), node, wishes.rate)
+            replay(file.messages(), Publisher(stream, NAME), node, wishes.rate)
         click.echo(f"Replayed {node.status().count} points. Still serving; Ctrl-C stops.")
         http.join()
 

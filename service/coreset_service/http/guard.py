@@ -37,6 +37,8 @@ class Guard:
         self._checks_host = is_loopback(settings.host) or bool(self._hosts)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
         started, status = time.perf_counter(), 500
         policy = _DOCS_POLICY if scope["path"] == "/docs" else _POLICY
 

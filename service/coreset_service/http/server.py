@@ -92,7 +92,7 @@ def _add_stream(service: Service, stream: StreamSettings) -> None:
     service.streams[stream.name] = answers
     service.metrics.watch(node, answers)
     if why_not_publishable(stream) is None:
-        service.publishers[stream.name] = Publisher(stream)
+        service.publishers[stream.name] = Publisher(stream, stream.topic)
 
 
 def _try_settings(stream: StreamSettings) -> None:
