@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from coreset_core.kernels.jit import KERNELS, is_cached
+from coreset_core.kernels.jit import is_cached
+from coreset_core.kernels.search import search
 from coreset_core.streams.stream import CoresetStream
 
 
 def is_compiled() -> bool:
     """Whether the kernels can be loaded from the cache, which takes a fraction of a second."""
-    return all(compiled.signatures or is_cached(compiled) for compiled in KERNELS)
+    return is_cached(search)
 
 
 def warm_up() -> None:

@@ -21,16 +21,14 @@ _FLAGS: dict[str, Any] = {
 # numba stamps a cache entry with the kernel's own file, and so misses edits to its callees.
 _STAMP = zlib.crc32(b"".join(p.read_bytes() for p in sorted(Path(__file__).parent.glob("*.py"))))
 
-KERNELS: list[Any] = []
-
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It releases the GIL."""
     compiled: Any = numba.jit(**_FLAGS)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in every process
         compiled.enable_caching()
-        compiled._cache._cache_file._source_stamp = _STAMP
-    KERNELS.append(compiled)
+        index = compiled._cache._cache_file
+        index._source_stamp = (_STAMP, zlib.crc32(Path(function.__code__.co_filename).read_bytes()))
     return cast(Function, compiled)
 
 
@@ -40,5 +38,6 @@ def helper(function: Function) -> Function:
 
 
 def is_cached(compiled: Any) -> bool:
-    """Whether the cache holds this kernel for the present source."""
-    return bool(compiled.stats.cache_path and compiled._cache._cache_file._load_index())
+    """Whether the cache holds this kernel for the present source, or it is loaded."""
+    stored = compiled.stats.cache_path and compiled._cache._cache_file._load_index()
+    return bool(compiled.signatures or stored)

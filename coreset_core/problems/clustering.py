@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from coreset_core.arrays import Floats, sum_by
+from coreset_core.arrays import Floats
 from coreset_core.checks import as_count
 from coreset_core.geometry import Geometry
-from coreset_core.kernels.fitting import Fit, Rules, blank_fit, tally
-from coreset_core.kernels.search import search
+from coreset_core.kernels.fitting import Fit, Rules
 from coreset_core.problems.base import Evidence, Problem, View
 from coreset_core.problems.flats import Flats, orthonormal
 from coreset_core.problems.guides import FlatView
 from coreset_core.problems.solution import FlatSolution
+from coreset_core.problems.solver import solve_flats
 
 NAMED_SHAPES = {"k-median": (0, 1.0), "k-means": (0, 2.0), "k-line": (1, 1.0)}
 
@@ -54,24 +54,12 @@ class Objective(Problem):
     def solve(
         self, evidence: Evidence, k: int, outliers: float, start: Any, rng: np.random.Generator
     ) -> FlatSolution:
-        coreset, held, totals, geometry = evidence
-        view = self._view(geometry)
+        view, geometry = self._view(evidence.geometry), evidence.geometry
         radius = 0.0 if self.j else geometry.radius
-        rules = Rules(self.z, view.through_origin, radius, outliers * totals.weight)
-        points = np.asarray(geometry.embed(coreset.points), np.float64)
-        flats, have = Flats.blank(k, view.j, points.shape[1]), 0
-        if not len(points):
-            nothing = blank_fit(held.weights)
-            return FlatSolution(self.z, flats.take(slice(0)), nothing, held, geometry)
-        if isinstance(start, FlatSolution) and start.flats.bases.shape[1:] == flats.bases.shape[1:]:
-            have = min(k, len(start.flats.anchors))
-            flats.anchors[:have], flats.bases[:have] = start.flats.take(slice(have))
-        passes = _search_passes(k, view.j, points.shape[1], rules) // (3 if have == k else 1)
-        weights, seed = coreset.weights, int(rng.integers(1 << 53))
-        _, used = search(points, weights, rules, *flats, have, blank_fit(weights), passes, seed)
-        flats = flats.take(slice(used))
-        fit = _polish(flats, evidence, rules)
-        return FlatSolution(self.z, flats, fit, held, geometry)
+        rules = Rules(self.z, view.through_origin, radius, outliers * evidence.totals.weight)
+        known = start.flats if isinstance(start, FlatSolution) else None
+        flats, fit = solve_flats(evidence, k, view.j, rules, known, rng)
+        return FlatSolution(self.z, flats, fit, evidence.held, geometry)
 
     def evaluate(
         self, evidence: Evidence, centers: Floats, directions: Floats | None
@@ -95,43 +83,3 @@ class Objective(Problem):
     def _view(self, geometry: Geometry) -> FlatView:
         """On a sphere a flat is a great circle or the like: a subspace of one more dimension."""
         return FlatView(self.j + 1, True) if self.j and geometry.radius else FlatView(self.j)
-
-
-def _search_passes(k: int, j: int, d: int, rules: Rules) -> int:
-    """How many passes over the coreset the local search may spend."""
-    if k == 1 and j == 0 and not rules.ignored:
-        return 0  # convex: descent alone finds the optimum
-    passes = 2500 if j else 500 if rules.z == 2 else 900
-    return int(passes * min(1.0, max(0.25, (8 / d) ** 0.5)))
-
-
-def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
-    """Descend on all that the tree holds, for as long as that is cheap beside the search."""
-    _, held, totals, geometry = evidence
-    points, weights = np.asarray(geometry.embed(held.points), np.float64), held.weights
-    k, j, d = flats.bases.shape
-    if (k, j, rules) == (1, 0, Rules(2.0)):
-        flats.anchors[:] = geometry.embed(totals.mean[None])
-        return flats.refine(points, weights, rules, rounds=0)
-    rounds = int(np.clip(1e8 // (len(points) * (k + 8) * (d + 4)), 1, 1000))
-    tolerance = 1e-6 if rounds < 1000 else 0.0
-    fit = flats.refine(points, weights, rules, rounds, tolerance, smoothing=1e-6)
-    if j == 0 and rules.z < 2:
-        _snap(flats, points, weights, rules, fit)
-    return fit
-
-
-def _snap(flats: Flats, points: Floats, weights: Floats, rules: Rules, fit: Fit) -> None:
-    """Move a median onto its nearest point if that is no worse: descent only creeps up to it."""
-    k = len(flats.anchors)
-    least = np.full(k, np.inf)
-    np.minimum.at(least, fit.labels, fit.squared)
-    nearest = np.flatnonzero(fit.squared == least[fit.labels])
-    snapped = flats.take(slice(k))
-    snapped.anchors[fit.labels[nearest]] = points[nearest]
-    squared = snapped.measure(points, fit.labels)
-    change = fit.kept * (squared ** (rules.z / 2) - fit.squared ** (rules.z / 2))
-    better = sum_by(fit.labels, change, k) <= 0
-    flats.anchors[better] = snapped.anchors[better]
-    np.copyto(fit.squared, squared, where=better[fit.labels])
-    tally(weights, rules, fit)
