@@ -43,7 +43,8 @@ class Registry:
     def __init__(self, url: str) -> None:
         # The consumer retries, and keeps its place in the group while it does.
         self._client = _Client({"url": url, "timeout": TIMEOUT_SECONDS, "max.retries": 0})
-        conf: dict[str, Any] = {"subject.name.strategy.type": "TOPIC"}
+        # Without a subject, each message is read by its writer's schema alone.
+        conf: dict[str, Any] = {"subject.name.strategy": lambda context, name: None}
         self._deserializers: dict[str | None, Any] = {
             "AVRO": AvroDeserializer(self._client, conf=conf),
             # Validation would fetch any URL that a schema names. The fields in use are checked.

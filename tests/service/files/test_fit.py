@@ -1,0 +1,107 @@
+import json
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from coreset_service.cli import main
+from coreset_service.http.models import Clustering
+from support.messages import npy
+
+ROWS = "name,x,y,w\na,0,0,1\nb,2,0,3\nc,100,50,1\nd,oops,1,1\n"
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def fit(content, arguments=""):
+        (tmp_path / "in").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return CliRunner().invoke(main, ["fit", "in", *arguments.split()], catch_exceptions=False)
+
+    return fit
+
+
+def test_json_is_the_answer_of_the_service(fit):
+    result = fit(
+        ROWS, "--fields x,y --weight-field w --id-field name --k 2 --objective k-means --json"
+    )
+    answer = Clustering.model_validate_json(result.stdout)
+    assert (answer.count, answer.weight, answer.fields) == (3, 5, ["x", "y"])
+    np.testing.assert_allclose(
+        [c.center for c in answer.clusters], [[1.5, 0], [100, 50]], atol=1e-9
+    )
+    assert answer.clusters[0].examples[0].id == "b"
+    assert "Skipped 1 row: wrong_type in 'x', first at line 5" in result.stderr
+
+
+def test_table(fit):
+    result = fit(ROWS, "--fields x,y --id-field name --weight-field w --k 2 --objective k-means")
+    summary, _, *table = result.stdout.splitlines()
+    assert summary.startswith("k-means of 3 points: 2 clusters, cost 3 ")
+    assert [line.split() for line in table] == [
+        ["cluster", "share", "weight", "radius", "x", "y", "nearest"],
+        ["0", "80.0%", "4", "1.5", "1.500", "0.000", "b,", "a"],
+        ["1", "20.0%", "1", "0", "100.000", "50.000", "c"],
+    ]
+
+
+def test_table_tells_centers_apart_far_from_zero(fit):
+    rows = "\n".join(str(1_700_000_000 + offset) for offset in (0, 1, 10, 11))
+    output = fit(rows, "--k 2 --objective k-means").stdout
+    assert "1700000000.500" in output
+    assert "1700000010.500" in output
+
+
+def test_numeric_file_needs_no_fields(fit):
+    result = fit("x,y,w\n1,2,1\n", "--weight-field w")
+    assert result.exit_code == 0
+    assert "No --fields given: using 'x', 'y'." in result.stderr
+
+
+def test_outliers_are_ignored(fit):
+    result = fit("1\n3\n" * 100 + "1e6\n", "--k 1 --objective k-means --outliers 0.01 --json")
+    assert json.loads(result.stdout)["clusters"][0]["center"] == [pytest.approx(2, abs=0.05)]
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "error"),
+    [
+        (ROWS, "", "--fields; the columns are 'name', 'x', 'y', 'w'"),
+        (ROWS, "--fields name", "no usable rows"),
+        ("x,y\n", "--fields x,y", "no usable rows"),
+        (ROWS, "--fields x --objective k-best", "unknown objective 'k-best'"),
+        (ROWS, "--fields x --plot out.doc", ".png, .svg or .pdf"),
+        (ROWS, "--fields x --plot absent/out.png", "no folder absent"),
+        (ROWS, "--encoding klingon", "not a text encoding"),
+        ("1,2,3\n", "--geometry geo", "geo needs two fields"),
+    ],
+)
+def test_failure_is_one_line_and_a_status(fit, content, arguments, error):
+    result = fit(content, arguments)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert result.stderr.splitlines()[-1].startswith("Error: ")
+    assert error in result.stderr
+    assert "pydantic" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("dimension", "arguments", "label"),
+    [(1, "", "x0"), (2, "--geometry geo --objective k-line", "x1"), (12, "", "component 2")],
+)
+def test_plot(fit, tmp_path, dimension, arguments, label):
+    points = np.random.default_rng(0).normal(size=(50, dimension))
+    assert fit(npy(points), f"--k 2 --plot out.svg {arguments}").exit_code == 0
+    picture = (tmp_path / "out.svg").read_text()
+    assert f"<!-- {label} -->" in picture
+    assert len(ElementTree.fromstring(picture).find(".//*[@id='PathCollection_1']")) == 50
+
+
+@pytest.mark.parametrize("content", [b"x\n1\n3\n", npy(np.array([1, 3]))], ids=["csv", "npy"])
+def test_pipe(content):
+    command = [sys.executable, "-m", "coreset_service", "fit", "-", "--k", "1", "--json"]
+    result = subprocess.run(command, input=content, capture_output=True, check=True)
+    assert json.loads(result.stdout)["cost"] == pytest.approx(2)
