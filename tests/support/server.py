@@ -17,13 +17,13 @@ CORESET = str(Path(sys.executable).with_name("coreset"))
 class Server:
     """`coreset serve ARGS` on a free port. As a context manager it waits until HTTP answers."""
 
-    def __init__(self, args, command="serve", env=None):
+    def __init__(self, args, command="serve", env=None, program=(CORESET,)):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (open until close())
         self.process = subprocess.Popen(
-            [CORESET, command, *map(str, args), "--port", str(self.port)],
+            [*program, command, *map(str, args), "--port", str(self.port)],
             stdout=self._log,
             stderr=self._log,
             env={**os.environ, **(env or {})},

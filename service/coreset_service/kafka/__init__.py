@@ -1,5 +1,22 @@
-"""From a topic to per-partition summaries, exactly once."""
+"""From a topic to per-partition summaries, exactly once.
 
-from coreset_service.kafka.status import PartitionStatus, RecentRejection, StreamStatus
+A `StreamNode` runs one session after another. A session has three loops, which meet only in the
+`PartitionTable`: `Member` claims partitions and checkpoints them, `Loader` reads checkpoints, and
+`Ingest` applies the input.
+"""
 
-__all__ = ["PartitionStatus", "RecentRejection", "StreamStatus"]
+from coreset_service.kafka.embedded import EmbeddedBroker
+from coreset_service.kafka.node import StreamNode
+from coreset_service.kafka.publisher import Publisher, PublishError
+from coreset_service.kafka.status import PartitionStatus, RecentRejection, StreamStatus, Work
+
+__all__ = [
+    "EmbeddedBroker",
+    "PartitionStatus",
+    "PublishError",
+    "Publisher",
+    "RecentRejection",
+    "StreamNode",
+    "StreamStatus",
+    "Work",
+]

@@ -1,6 +1,6 @@
 """What a node reports about a stream."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -11,6 +11,17 @@ class RecentRejection(NamedTuple):
     offset: int
     reason: str
     field: str | None
+
+
+@dataclass(frozen=True)
+class Work:
+    """What this process has applied since it started. Unlike the totals, it never falls."""
+
+    points: int = 0
+    rejected: dict[str, int] = field(default_factory=dict)
+    missed: int = 0
+    reduces: int = 0
+    reduce_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -25,8 +36,8 @@ class PartitionStatus:
     lag: int  # offsets between the summary and the end of the partition
     rows: int  # points held on this node
     nbytes: int  # memory held on this node
-    newest: float | None  # time of the newest point, where times are kept
-    checkpoint_age: float | None  # seconds that progress has waited for a checkpoint; 0 if none has
+    newest: float | None  # time of the newest point, or else of the last message
+    checkpoint_age: float  # seconds that input has waited for a checkpoint; 0 if none waits
     reduces: int  # on this node, since it took the partition
     reduce_seconds: float
 
@@ -46,3 +57,4 @@ class StreamStatus:
     problem: str | None  # one line
     recent_rejections: list[RecentRejection]  # oldest first
     partitions: list[PartitionStatus]
+    work: Work

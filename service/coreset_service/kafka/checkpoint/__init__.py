@@ -1,0 +1,1 @@
+"""Partitions to and from the compacted state topic."""

@@ -1,0 +1,166 @@
+"""Writes checkpoints in transactions. Parts that are already stored are not written again."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from coreset_service.kafka.checkpoint.format import (
+    MANIFEST_KEY,
+    Manifest,
+    Root,
+    chunk_key,
+    seal,
+    split,
+)
+from coreset_service.kafka.clients import Clients
+from coreset_service.kafka.errors import Unavailable
+from coreset_service.kafka.partition import Capture, Partition, Progress, Stored
+
+# An open transaction holds up readers, so partitions share one only up to this size.
+TRANSACTION_BYTES = 32 << 20
+STEP_SECONDS = 10.0
+
+# Called once all records are with the broker. It raises unless this writer may commit.
+Fence = Callable[[Producer, dict[int, Progress]], None]
+
+
+class Aborted(Unavailable):
+    """The transaction is certainly not committed, so the last checkpoint still stands."""
+
+
+class Draft(NamedTuple):
+    """A checkpoint that is ready to be sent."""
+
+    partition: Partition
+    capture: Capture
+    head: bytes
+    new_parts: dict[str, bytes]
+    chunks: dict[str, list[int]]  # offsets per blob; those of new blobs fill in on delivery
+    root: str
+    position: list[int]  # of the manifest, once delivered
+
+    @classmethod
+    def of(cls, partition: Partition) -> "Draft":
+        capture, stored = partition.capture(), partition.stored.chunks
+        parts = capture.snapshot.parts
+        new_parts = {name: write() for name, write in parts.items() if name not in stored}
+        kept = {name: stored[name] for name in parts if name in stored}
+        return cls(
+            partition,
+            capture,
+            capture.snapshot.head(),
+            new_parts,
+            kept,
+            f"root-{uuid.uuid4().hex}",
+            [],
+        )
+
+
+class StateWriter:
+    """After any error but `Aborted` the outcome is unknown, and the partitions must be restored."""
+
+    def __init__(self, clients: Clients, topic: str, settings: dict[str, Any]) -> None:
+        self._topic = topic
+        self._settings = settings
+        self._failures: list[KafkaError] = []
+        self._producer = clients.state_writer()
+        self._producer.init_transactions(STEP_SECONDS)
+
+    def save(
+        self, partitions: Iterable[Partition], fence: Fence, limit: float = TRANSACTION_BYTES
+    ) -> None:
+        drafts, size = [], 0
+        for partition in partitions:
+            drafts.append(draft := Draft.of(partition))
+            size += len(draft.head) + sum(map(len, draft.new_parts.values()))
+            if size > limit:
+                self._commit(drafts, fence)
+                drafts, size = [], 0
+        if drafts:
+            self._commit(drafts, fence)
+
+    def erase(self, keys: Iterable[tuple[int, bytes]], fence: Fence) -> None:
+        with self._transaction():
+            for number, key in keys:
+                self._send(number, key, None, [])
+            self._flush()
+            fence(self._producer, {})
+
+    def _commit(self, drafts: list[Draft], fence: Fence) -> None:
+        with self._transaction():
+            # Each step needs the offsets of the one before. The last flush matters most: records
+            # that precede the fence make any later owner wait for this transaction's outcome.
+            for step in (self._send_parts, self._send_root, self._send_manifest):
+                for draft in drafts:
+                    step(draft)
+                self._flush()
+            fence(self._producer, {d.partition.number: d.capture.progress for d in drafts})
+        for draft in drafts:
+            stored = Stored(draft.position[0], draft.chunks, draft.capture.note)
+            draft.partition.mark_saved(draft.capture, stored)
+
+    def _send_parts(self, draft: Draft) -> None:
+        for name, blob in draft.new_parts.items():
+            self._send_blob(draft, name, blob)
+
+    def _send_root(self, draft: Draft) -> None:
+        self._send_blob(draft, draft.root, seal(Root(draft.head, draft.chunks, draft.capture.note)))
+        for name, offsets in draft.partition.stored.chunks.items():
+            if name not in draft.chunks:
+                for index in range(len(offsets)):
+                    self._send(draft.partition.number, chunk_key(name, index), None, [])
+
+    def _send_manifest(self, draft: Draft) -> None:
+        manifest = Manifest(
+            draft.capture.progress, self._settings, draft.root, draft.chunks[draft.root]
+        )
+        self._send(draft.partition.number, MANIFEST_KEY, seal(manifest), draft.position)
+
+    def _send_blob(self, draft: Draft, name: str, blob: bytes) -> None:
+        draft.chunks[name] = []
+        for index, chunk in enumerate(split(blob)):
+            self._send(draft.partition.number, chunk_key(name, index), chunk, draft.chunks[name])
+
+    def _send(self, number: int, key: bytes, value: bytes | None, offsets: list[int]) -> None:
+        """Queue a record. Deliveries come in order, and each appends its offset to `offsets`."""
+        on_delivery = partial(_record_delivery, offsets, self._failures)
+        send = partial(self._producer.produce, self._topic, value, key, number, on_delivery)
+        try:
+            send()
+        except BufferError:
+            self._flush()
+            send()
+
+    def _flush(self) -> None:
+        undelivered = self._producer.flush(STEP_SECONDS)
+        if self._failures:
+            raise KafkaException(self._failures[0])
+        if undelivered:
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._failures.clear()
+        self._producer.begin_transaction()
+        try:
+            yield
+        except Exception as error:
+            self._producer.abort_transaction(STEP_SECONDS)
+            if isinstance(error, KafkaException):
+                raise Aborted(f"cannot write to topic {self._topic}") from error
+            raise
+        self._producer.commit_transaction(STEP_SECONDS)
+
+
+def _record_delivery(
+    offsets: list[int], failures: list[KafkaError], error: KafkaError | None, record: Message
+) -> None:
+    # An idempotent retry can succeed without learning its offset.
+    if error or (offset := record.offset()) is None:
+        failures.append(error or KafkaError(KafkaError._NO_OFFSET))
+    else:
+        offsets.append(offset)

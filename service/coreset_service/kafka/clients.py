@@ -1,0 +1,116 @@
+"""The librdkafka clients of one stream: tuned defaults, the user's options, then what is fixed."""
+
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from coreset_service.kafka.errors import cause_of
+from coreset_service.kafka.journal import Journal
+
+Client = TypeVar("Client", AdminClient, Consumer, Producer)
+Options = Mapping[str, Any]
+
+REQUEST_SECONDS = 5.0
+COMMON: Options = {"client.id": "coreset", "reconnect.backoff.max.ms": 2000}
+# Exactly-once rests on these, so -X cannot change them.
+FIXED_CONSUMER: Options = {
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "enable.partition.eof": True,
+    "isolation.level": "read_committed",
+    "auto.offset.reset": "error",
+}
+CLASSIC_GROUP: Options = {
+    "partition.assignment.strategy": "cooperative-sticky",
+    "session.timeout.ms": 10_000,
+    "heartbeat.interval.ms": 500,
+}
+# The default back-off of a second would starve a consumer that empties its queue sooner.
+FAST_FETCH: Options = {"fetch.queue.backoff.ms": 10, "queued.min.messages": 200_000}
+
+
+class Clients:
+    """Makes clients that log through the journal, and remembers why a connection failed."""
+
+    def __init__(self, config: Options, journal: Journal, group: str = "") -> None:
+        self._config = config
+        self._journal = journal
+        self._group = group
+        self._last_failure = (0.0, "")
+        self._made: list[AdminClient | Consumer | Producer] = []
+
+    def close(self) -> None:
+        """End every client's threads now; reference cycles would put that off."""
+        while self._made:
+            with self._made.pop() as client:
+                if isinstance(client, Producer):
+                    client.purge()
+
+    def admin(self) -> AdminClient:
+        return self._make(AdminClient, {}, {})
+
+    def member(self) -> Consumer:
+        """Belongs to the group, and reads nothing."""
+        is_classic = self._config.get("group.protocol", "classic") == "classic"
+        return self._consumer(CLASSIC_GROUP if is_classic else {})
+
+    def input_reader(self) -> Consumer:
+        return self._consumer({**FAST_FETCH, "fetch.wait.max.ms": 100})
+
+    def state_reader(self) -> Consumer:
+        """Reads short ranges on demand, so it neither waits for data nor fetches far ahead."""
+        tuning = {**FAST_FETCH, "fetch.wait.max.ms": 5, "queued.max.messages.kbytes": 8192}
+        return self._consumer({}, {**tuning, "auto.offset.reset": "earliest"})
+
+    def state_writer(self) -> Producer:
+        fixed = {
+            "transactional.id": f"{self._group}-{uuid.uuid4().hex}",
+            "enable.idempotence": True,
+            "acks": "all",
+            "allow.auto.create.topics": False,
+            "delivery.report.only.error": False,
+        }
+        return self._make(Producer, {"transaction.timeout.ms": 10_000}, fixed)
+
+    def publisher(self) -> Producer:
+        defaults = {
+            "enable.idempotence": True,
+            "message.timeout.ms": 20_000,
+            "topic.metadata.propagation.max.ms": 5000,
+        }
+        return self._make(Producer, defaults, {"delivery.report.only.error": False})
+
+    def explain(self, error: BaseException) -> str:
+        """The error's cause. A timeout says little, so a recent connection failure replaces it."""
+        when, failure = self._last_failure
+        is_vague = isinstance(error, KafkaException) and error.args[0].code() < 0
+        if is_vague and failure and time.monotonic() - when < 60:
+            brokers = self._config["bootstrap.servers"]
+            return self._journal.scrub(f"cannot reach Kafka at {brokers}: {failure}")
+        return self._journal.scrub(cause_of(error))
+
+    def _consumer(self, defaults: Options, fixed: Options | None = None) -> Consumer:
+        fixed = {**FIXED_CONSUMER, "group.id": self._group, **(fixed or {})}
+        return self._make(Consumer, defaults, fixed)
+
+    def _make(self, kind: Callable[..., Client], defaults: Options, fixed: Options) -> Client:
+        hooks = {"logger": self._journal, "error_cb": self._on_error}
+        try:
+            client = kind({**COMMON, **defaults, **self._config, **fixed, **hooks})
+        except KafkaException as error:
+            raise ValueError(f"bad Kafka option: {self._journal.scrub(cause_of(error))}") from None
+        self._made.append(client)
+        return client
+
+    def _on_error(self, error: KafkaError) -> None:
+        if error.code() in (
+            KafkaError._TRANSPORT,
+            KafkaError._RESOLVE,
+            KafkaError._SSL,
+            KafkaError._AUTHENTICATION,
+        ):
+            self._last_failure = (time.monotonic(), " ".join(error.str().split()))

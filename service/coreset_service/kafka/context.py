@@ -1,0 +1,45 @@
+"""What the loops of one session share."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from confluent_kafka import KafkaException
+
+from coreset_service.kafka.clients import Clients
+from coreset_service.kafka.errors import Unavailable
+from coreset_service.kafka.journal import Journal
+from coreset_service.kafka.table import PartitionTable
+from coreset_service.settings import StreamSettings
+
+
+@dataclass
+class Context:
+    """The first loop to fail ends the session for all of them."""
+
+    settings: StreamSettings
+    table: PartitionTable
+    journal: Journal
+    clients: Clients
+    ending: threading.Event = field(default_factory=threading.Event)
+    failures: list[BaseException] = field(default_factory=list)
+
+    def fail(self, error: BaseException) -> None:
+        # Ending a session interrupts the calls that are under way, and that is no failure.
+        if not (self.ending.is_set() and isinstance(error, Unavailable | KafkaException)):
+            self.failures.append(error)
+        self.ending.set()
+
+    def spawn(self, name: str, step: Callable[[], None]) -> threading.Thread:
+        """Repeat `step` in a thread until the session ends."""
+
+        def loop() -> None:
+            try:
+                while not self.ending.is_set():
+                    step()
+            except BaseException as error:
+                self.fail(error)
+
+        thread = threading.Thread(target=loop, name=f"{self.settings.name}-{name}", daemon=True)
+        thread.start()
+        return thread

@@ -1,0 +1,126 @@
+"""One stream on one node."""
+
+import gc
+import logging
+import threading
+import time
+import traceback
+
+from confluent_kafka import KafkaException
+
+from coreset_core import CoresetStore, Selection, warm_up
+from coreset_service.kafka.clients import FIXED_CONSUMER, Clients
+from coreset_service.kafka.context import Context
+from coreset_service.kafka.errors import TopicChanged, Unavailable, cause_of
+from coreset_service.kafka.ingest import BATCH_MESSAGES
+from coreset_service.kafka.journal import Journal
+from coreset_service.kafka.session import run_session
+from coreset_service.kafka.status import StreamStatus
+from coreset_service.kafka.table import PartitionTable
+from coreset_service.settings import StreamSettings
+
+RETRY_SECONDS = 1.0
+STOP_SECONDS = 20.0
+
+
+class StreamNode:
+    """Ingests its share of a topic in threads of its own, and answers for the whole of it."""
+
+    def __init__(self, settings: StreamSettings) -> None:
+        self.settings = settings
+        self._empty = CoresetStore(**settings.store_options())  # also refuses bad settings early
+        self._table = PartitionTable()
+        self._journal = Journal(settings.name, settings.client_config())
+        self._context = self._new_context()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=settings.name, daemon=True)
+
+    def start(self) -> None:
+        # A batch is a burst of short-lived objects. At the default threshold it would set off
+        # dozens of collections, now and then of the whole heap.
+        gc.set_threshold(max(gc.get_threshold()[0], 4 * BATCH_MESSAGES))
+        for option in self.settings.kafka.keys() & {*FIXED_CONSUMER, "group.id"}:
+            self._journal.write(f"-X {option} is ignored: the service sets it", logging.WARNING)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Checkpoint and leave the group."""
+        self._stopping.set()
+        self._context.ending.set()
+        if self._thread.is_alive():
+            self._thread.join(STOP_SECONDS)
+
+    def status(self) -> StreamStatus:
+        return self._table.status(alive=self._thread.is_alive(), problem=self._journal.problem)
+
+    def select(
+        self,
+        key: str | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        half_life: float | None = None,
+    ) -> Selection:
+        selections = []
+        for partition in self._table.all():
+            with partition.lock:
+                selections.append(partition.store.select(key, start, end, half_life))
+        return Selection.union(selections or [self._empty.select(key, start, end, half_life)])
+
+    def keys(self) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for partition in self._table.all():
+            with partition.lock:
+                of_partition = partition.store.keys()
+            for key, count in of_partition.items():
+                counts[key] = counts.get(key, 0) + count
+        return counts
+
+    def now(self) -> float:
+        """Where a window ends."""
+        event_time = self._table.event_time() if self.settings.clock == "event" else None
+        return time.time() if event_time is None else event_time
+
+    @property
+    def version(self) -> int:
+        """Changes when the data does."""
+        return self._table.version
+
+    @property
+    def leads(self) -> bool:
+        first = self._table.get(0)
+        return first is not None and first.owned
+
+    @property
+    def shared(self) -> bytes | None:
+        """The leader's note."""
+        first = self._table.get(0)
+        return first.note if first else None
+
+    def share(self, note: bytes) -> None:
+        """On the leader, store a note with the next checkpoint and send it to the output topic."""
+        if first := self._table.get(0):
+            first.set_note(note)
+
+    def _new_context(self) -> Context:
+        clients = Clients(self.settings.client_config(), self._journal, self.settings.group)
+        return Context(self.settings, self._table, self._journal, clients)
+
+    def _run(self) -> None:
+        try:
+            warm_up()  # before joining, so that no partition waits for the compiler
+            while not self._stopping.is_set():
+                self._attempt()
+                self._context = self._new_context()
+        except Exception as error:
+            self._journal.report("stopped", cause_of(error))
+            if not isinstance(error, ValueError):
+                self._journal.write(traceback.format_exc(), logging.ERROR)
+
+    def _attempt(self) -> None:
+        try:
+            run_session(self._context)
+        except TopicChanged as change:
+            self._journal.write(f"{change}: joining again")
+        except (Unavailable, KafkaException) as error:
+            self._journal.report("session", self._context.clients.explain(error))
+            self._stopping.wait(RETRY_SECONDS)

@@ -1,0 +1,170 @@
+"""One input partition's summary, and how far into the input it reaches."""
+
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from coreset_core import CoresetStore
+from coreset_core.storage.snapshot import Snapshot
+from coreset_service.decode.batch import Batch
+
+RECENT_REJECTIONS = 20
+
+
+class Skipped(Struct, frozen=True, array_like=True):
+    at: float
+    offset: int
+    reason: str
+    field: str | None
+
+
+class Progress(Struct, frozen=True):
+    """Everything about a partition but its points. Part of the checkpoint format."""
+
+    topic_id: str | None
+    offset: int  # the next to read
+    rejected: dict[str, int] = {}
+    missed: int = 0
+    recent: tuple[Skipped, ...] = ()
+    message_time: float | None = None  # Kafka's timestamp of the last message
+    active_at: float = 0.0  # when that message was applied
+    imports: tuple[str, ...] = ()  # SHA-256 of each file merged in
+
+
+class Figures(NamedTuple):
+    """A store's totals, copied so that reading them never waits for an update."""
+
+    points: int
+    weight: float
+    rows: int
+    nbytes: int
+    newest: float | None
+    reduces: int
+    reduce_seconds: float
+
+    @classmethod
+    def of(cls, store: CoresetStore) -> "Figures":
+        return cls(
+            store.count,
+            store.weight,
+            store.rows,
+            store.nbytes,
+            store.newest,
+            store.reduces,
+            store.reduce_seconds,
+        )
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What the state topic holds for a partition."""
+
+    position: int = -1  # offset of the manifest
+    chunks: dict[str, list[int]] = field(default_factory=dict)  # offsets, per blob name
+    note: bytes | None = None
+
+
+class Capture(NamedTuple):
+    """A partition at one instant. Turning it into bytes needs no lock."""
+
+    snapshot: Snapshot
+    progress: Progress
+    note: bytes | None
+    revision: int
+    taken_at: float
+
+
+class Partition:
+    """The store and the offset change together under `lock`, so any capture of them is exact."""
+
+    def __init__(
+        self, number: int, store: CoresetStore, progress: Progress, stored: Stored | None = None
+    ) -> None:
+        self.number = number
+        self.store = store
+        self.progress = progress
+        self.stored = stored or Stored()
+        self.note = self.stored.note
+        self.figures = Figures.of(store)
+        self.lock = threading.Lock()
+        self.owned = False
+        self.is_digest = False
+        self.waiting_since: float | None = None  # since when some input is in no checkpoint
+        self._revision = 0
+        self._saved_revision = 0
+        self._torn = False
+
+    @property
+    def is_dirty(self) -> bool:
+        return self._revision != self._saved_revision
+
+    def apply(
+        self, batch: Batch, next_offset: int, skipped: list[Skipped], message_time: float | None
+    ) -> bool:
+        """Add a batch and move past it, unless the partition has been given up meanwhile."""
+        with self.lock:
+            if not self.owned:
+                return False
+            self._torn = True  # stays so if the update raises
+            if len(batch.points):
+                self.store.update(batch.points, batch.weights, batch.ids, batch.times, batch.keys)
+            self.recount()
+            self._advance(
+                offset=next_offset,
+                rejected=add_rejections(self.progress.rejected, batch),
+                recent=(*self.progress.recent, *skipped)[-RECENT_REJECTIONS:],
+                message_time=message_time,
+                active_at=time.time(),
+            )
+            self._torn = False
+            return True
+
+    def recount(self) -> None:
+        self.figures = Figures.of(self.store)
+
+    def amend(self, **progress: Any) -> None:
+        """Change the progress alone. With no arguments, only ask for a checkpoint."""
+        with self.lock:
+            self._advance(**progress)
+
+    def set_note(self, note: bytes) -> None:
+        with self.lock:
+            if self.owned and note != self.note:
+                self.note = note
+                self._advance()
+
+    def release(self) -> None:
+        """Accept no more input. Waits for an update that is under way."""
+        with self.lock:
+            self.owned = False
+
+    def capture(self) -> Capture:
+        with self.lock:
+            if self._torn:
+                raise RuntimeError(f"an update of partition {self.number} failed half-way")
+            return Capture(
+                self.store.snapshot(), self.progress, self.note, self._revision, time.monotonic()
+            )
+
+    def mark_saved(self, capture: Capture, stored: Stored) -> None:
+        with self.lock:
+            self.stored = stored
+            self._saved_revision = capture.revision
+            self.waiting_since = capture.taken_at if self.is_dirty else None
+
+    def _advance(self, **progress: Any) -> None:
+        self.progress = replace(self.progress, **progress)
+        self._revision += 1
+        self.waiting_since = self.waiting_since or time.monotonic()
+
+
+def add_rejections(totals: dict[str, int], batch: Batch) -> dict[str, int]:
+    counts = Counter(totals)
+    for rejection in batch.rejections:
+        counts[rejection.reason] += rejection.rows
+    return dict(counts)

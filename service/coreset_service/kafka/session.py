@@ -1,0 +1,101 @@
+"""One attempt at running a stream, from connecting until something ends it."""
+
+from contextlib import ExitStack
+from functools import partial
+
+from confluent_kafka import Consumer, KafkaError, TopicPartition
+
+from coreset_service.kafka.checkpoint import fit
+from coreset_service.kafka.clients import REQUEST_SECONDS
+from coreset_service.kafka.context import Context
+from coreset_service.kafka.errors import Unavailable
+from coreset_service.kafka.ingest import Ingest
+from coreset_service.kafka.loader import Loader
+from coreset_service.kafka.member import Member
+from coreset_service.kafka.partition import Partition, Progress
+from coreset_service.kafka.publisher import Announcer
+from coreset_service.kafka.topics import Topics, state_topic_name
+
+SOLO_SURVEY_SECONDS = 0.1
+
+
+def run_session(context: Context) -> None:
+    """Return once the session is told to end, or raise what ended it."""
+    with ExitStack() as stack:
+        stack.callback(context.clients.close)
+        stack.callback(context.table.leave)
+        stack.callback(context.journal.resolve_all_but, "session")
+        try:
+            (_start_in_group if context.settings.checkpoints else _start_solo)(context, stack)
+            context.journal.resolve("session")
+            context.ending.wait()
+        except BaseException as error:
+            context.fail(error)
+    if context.failures:
+        raise context.failures[-1]
+
+
+def _start_in_group(context: Context, stack: ExitStack) -> None:
+    settings, topics = context.settings, Topics(context.clients)
+    source, state_name = topics.require(settings.topic), state_topic_name(settings.group)
+    if settings.role == "api":
+        state = topics.require(state_name)
+    else:
+        state = topics.ensure_state_topic(state_name, source.partitions)
+    loader = Loader(context, topics, source, state)
+    loader.check_settings()
+    stack.callback(context.spawn("loader", loader.step).join)
+    if settings.role == "api":
+        context.table.claim([])
+        return
+    ingest = Ingest(context, partial(topics.confirm, source))
+    stack.callback(context.spawn("ingest", ingest.step).join)
+    # Last in, first out: the group hears of our leaving before anything else is waited for.
+    member = Member(context, topics, source, state)
+    stack.callback(member.close)
+    stack.callback(context.spawn("member", member.step).join)
+
+
+def _start_solo(context: Context, stack: ExitStack) -> None:
+    """Without checkpoints nothing can be handed over, so the node reads every partition."""
+    consumer, announcer = context.clients.input_reader(), Announcer(context)
+    stack.callback(announcer.close)
+    _survey_solo(context, consumer, announcer)
+    ingest = Ingest(context, confirm_topic=lambda: None)
+    stack.callback(context.spawn("ingest", ingest.step).join)
+    stack.callback(
+        context.spawn("survey", partial(_survey_solo, context, consumer, announcer)).join
+    )
+
+
+def _survey_solo(context: Context, consumer: Consumer, announcer: Announcer) -> None:
+    table = context.table
+    ranges = _offset_ranges(consumer, context.settings.topic)
+    table.set_ends({number: end for number, (_, end) in ranges.items()})
+    table.claim([number for number in ranges if not table.is_claimed(number)])
+    for number, claim in table.unrestored().items():
+        partition = table.get(number) or Partition(
+            number,
+            fit.new_store(context.settings, number, len(ranges)),
+            Progress(None, ranges[number][0]),
+        )
+        table.install(partition, claim)
+    table.caught_up = True
+    if first := table.get(0):
+        announcer.announce(first.note)
+    context.ending.wait(SOLO_SURVEY_SECONDS)
+
+
+def _offset_ranges(consumer: Consumer, name: str) -> dict[int, tuple[int, int]]:
+    try:
+        topic = consumer.list_topics(name, timeout=REQUEST_SECONDS).topics[name]
+    finally:
+        consumer.poll(0)  # serves the log and the error callback
+    if topic.error and topic.error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+        raise Unavailable(f"topic {name} does not exist")
+    if topic.error:
+        raise Unavailable(f"cannot read topic {name}: {topic.error.str()}")
+    return {
+        number: consumer.get_watermark_offsets(TopicPartition(name, number), REQUEST_SECONDS)
+        for number in topic.partitions
+    }
