@@ -56,7 +56,7 @@ def _run(
     path: str | Path, wishes: DemoSettings, settings: ServerSettings, reading: FileOptions
 ) -> None:
     # Slow to import: not for --help or a wrong option.
-    from coreset_service.cli.replay import replay
+    from coreset_service.cli.replay import create_topic, replay
     from coreset_service.files import PointFile
     from coreset_service.files.source import all_paths
     from coreset_service.http import server
@@ -66,6 +66,7 @@ def _run(
     with ExitStack() as stack:
         listener = stack.enter_context(server.listen(settings))
         broker = stack.enter_context(EmbeddedBroker())
+        create_topic(broker.address, NAME)
         with PointFile.open(path, all_paths(wishes), reading) as file:
             stream = _stream(wishes, file.complete(wishes), broker.address)
             announce_compiling()

@@ -3,12 +3,19 @@
 import time
 from collections.abc import Iterable, Iterator
 
+from confluent_kafka import Producer
+
 from coreset_service.kafka import Publisher, StreamNode
 
 HEAD_START_SECONDS = 8.0  # worth of rows that go out at once, so that there is something to see
 CHUNKS_PER_SECOND = 5
 MOST_ROWS_IN_CHUNK = 20_000
 MOST_BYTES_IN_CHUNK = 1 << 20  # The embedded broker keeps only 5 MiB of each partition.
+
+
+def create_topic(address: str, topic: str) -> None:
+    """The embedded broker takes no admin calls, but creates what a producer asks about."""
+    Producer({"bootstrap.servers": address}).list_topics(topic, timeout=30)
 
 
 def replay(
