@@ -52,7 +52,7 @@ DESCRIPTIONS = {
     "mean_cost": "Cost of the default clustering per unit of weight.",
     "estimated_error_ratio": "Estimated relative error of the default clustering's cost.",
     "cluster_weight": "Weight of a cluster of the default clustering.",
-    "cluster_drift": "Distance that a cluster's centre moved in the last refresh.",
+    "cluster_drift": "Distance that a cluster's centre moved since the last answer; 0 if new.",
 }
 
 Reading = tuple[str, dict[str, str], float | None]  # name, labels, value (None: not known)
@@ -159,4 +159,4 @@ def _read_clusterings(answers: Answers) -> Iterator[Reading]:
         for cluster in clustering.clusters:
             cluster_labels = {**labels, "cluster": str(cluster.id)}
             yield "cluster_weight", cluster_labels, cluster.weight
-            yield "cluster_drift", cluster_labels, cluster.drift
+            yield "cluster_drift", cluster_labels, cluster.drift or 0.0

@@ -60,18 +60,13 @@ export function drawAxes(context, viewport, { titles, geographic }) {
   };
 
   context.textAlign = "center";
-  for (const [value, text] of ticks(
-    west,
-    east,
-    Math.max(3, width / 90),
-    geographic ? longitude : plain,
-  )) {
+  for (const [value, text] of ticks(west, east, width / 70, geographic ? longitude : plain)) {
     const [x] = toScreen([value, 0]);
     mark(text, x, top + height + 13, [Math.round(x), top, 1, height]);
   }
   context.textAlign = "right";
   const rows =
-    titles[1] === null ? [] : ticks(south, north, height / 60, geographic ? latitude : plain);
+    titles[1] === null ? [] : ticks(south, north, height / 55, geographic ? latitude : plain);
   for (const [value, text] of rows) {
     const [, y] = toScreen([0, value]);
     mark(text, left - 6, y, [left, Math.round(y), width, 1]);

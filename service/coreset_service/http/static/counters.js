@@ -21,10 +21,11 @@ function measureRate({ name, count, complete }) {
 
 function drawRates() {
   const rates = samples.map(({ rate }) => rate).filter((rate) => rate !== null);
-  const peak = Math.max(1, ...rates);
+  const peak = 1.25 * Math.max(1, ...rates);
   const step = (HISTORY - 1) / Math.max(1, rates.length - 1);
   const places = rates.map((rate, i) => `${i * step},${20 - (20 * rate) / peak}`);
   byId("spark").setAttribute("points", places.join(" "));
+  byId("spark-area").setAttribute("points", `0,20 ${places.join(" ")} ${HISTORY - 1},20`);
 }
 
 /** Shows a stream's status, and returns its rate. */

@@ -15,11 +15,12 @@ function circle(context, [x, y], radius) {
 export function drawDots(context, viewport, dots, selected) {
   const { toScreen } = viewport.transform;
   const area = COVERED_SHARE * viewport.frame.width * viewport.frame.height;
+  const smallest = viewport.frame.width < 500 ? 0.9 : 1.4;
   let painting;
   for (const { at, share, id } of dots) {
-    const radius = Math.min(16, Math.max(1.1, Math.sqrt((share * area) / Math.PI)));
+    const radius = Math.min(16, Math.max(smallest, Math.sqrt((share * area) / Math.PI)));
     if (id !== painting) context.fillStyle = clusterColor((painting = id));
-    context.globalAlpha = faded(id, selected) ? 0.07 : Math.max(0.3, 0.85 - 0.07 * radius);
+    context.globalAlpha = faded(id, selected) ? 0.07 : Math.max(0.3, 0.95 - 0.08 * radius);
     circle(context, toScreen(at), radius);
     context.fill();
   }
@@ -40,32 +41,49 @@ function drawStretch(context, places, color, longestStep) {
   }
 }
 
-function drawCenter(context, place, color) {
-  circle(context, place, 5.5);
-  Object.assign(context, { fillStyle: color, strokeStyle: INK, lineWidth: 6 });
+function drawCenter(context, place, color, radius) {
+  circle(context, place, radius);
+  Object.assign(context, { fillStyle: color, strokeStyle: INK, lineWidth: radius });
   context.stroke();
   context.fill();
-  Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 });
+  Object.assign(context, { strokeStyle: "#fff", lineWidth: radius / 3 });
   context.stroke();
 }
 
-/** Writes the id beside its centre, unless a heavier cluster's id is there already. */
+/** Writes the id beside its centre, on the first side that no centre or id has taken. */
 function drawId(context, [x, y], id, taken) {
-  if (taken.some((other) => Math.abs(other[0] - x) < 24 && Math.abs(other[1] - y) < 13)) return;
-  taken.push([x, y]);
-  Object.assign(context, { fillStyle: "#fff", strokeStyle: INK, lineWidth: 4, textAlign: "left" });
-  context.strokeText(id, x + 11, y);
-  context.fillText(id, x + 11, y);
+  const reach = context.measureText(id).width / 2 + 9;
+  const isFree = ([idX, idY]) =>
+    taken.every(
+      ([otherX, otherY]) => Math.abs(otherX - idX) >= reach - 1 || Math.abs(otherY - idY) >= 12,
+    );
+  const place = [
+    [x + reach, y],
+    [x - reach, y],
+    [x, y - 14],
+    [x, y + 15],
+  ].find(isFree);
+  if (!place) return;
+  taken.push(place);
+  Object.assign(context, {
+    fillStyle: "#fff",
+    strokeStyle: INK,
+    lineWidth: 4,
+    textAlign: "center",
+  });
+  context.strokeText(id, ...place);
+  context.fillText(id, ...place);
 }
 
 export function drawMarks(context, viewport, marks, selected, geographic) {
   const { toScreen } = viewport.transform;
   const longestStep = geographic ? 180 * viewport.scales[0] : Infinity;
-  const taken = [];
+  const radius = viewport.frame.width < 500 ? 4 : 5.5;
+  const taken = marks.map(({ at }) => toScreen(at));
   const passes = [
     ({ id, stretch }) =>
       stretch && drawStretch(context, stretch.map(toScreen), clusterColor(id), longestStep),
-    ({ id, at }) => drawCenter(context, toScreen(at), clusterColor(id)),
+    ({ id, at }) => drawCenter(context, toScreen(at), clusterColor(id), radius),
     ({ id, at }) => faded(id, selected) || drawId(context, toScreen(at), id, taken),
   ];
   Object.assign(context, { font: `600 ${context.font}`, lineCap: "round", lineJoin: "round" });

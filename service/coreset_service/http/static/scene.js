@@ -11,7 +11,7 @@ function extent(dots, axis) {
     return ordered.find((dot) => (share += dot.share) > TAIL).at[axis];
   };
   const [low, high] = [quantile(sorted), quantile(sorted.toReversed())];
-  const reach = (high - low) / 2 || Infinity;
+  const reach = (high - low) / 4 || Infinity;
   const values = sorted.map((dot) => dot.at[axis]);
   return range(values.filter((value) => value >= low - reach && value <= high + reach));
 }

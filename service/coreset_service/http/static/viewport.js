@@ -1,6 +1,6 @@
 // Which part of the plane is on screen. It follows the data until the user moves it.
 
-const PADDING = 0.06;
+const PADDING = 0.04;
 const MOST_STRETCH = 8; // past this, true proportions would leave a sliver, so each axis fills the frame
 
 function padded([low, high]) {

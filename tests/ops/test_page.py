@@ -1,0 +1,209 @@
+"""The live page, in Chromium, against the running service."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+# The box [left, top, right, bottom] of the canvas pixels that have a cluster's hue.
+PAINTED_BOX = """async (id) => {
+  const { clusterColor } = await import("./static/format.js");
+  const swatch = new OffscreenCanvas(1, 1).getContext("2d");
+  swatch.fillStyle = clusterColor(id);
+  swatch.fillRect(0, 0, 1, 1);
+  const color = swatch.getImageData(0, 0, 1, 1).data;
+  const canvas = document.getElementById("plot");
+  const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+  let box = [Infinity, Infinity, 0, 0];
+  for (let i = 0; i < data.length; i += 4) {
+    if (data[i + 3] < 60 || [0, 1, 2].some((c) => Math.abs(data[i + c] - color[c]) > 10)) continue;
+    const [x, y] = [(i / 4) % width, Math.floor(i / 4 / width)];
+    box = [Math.min(box[0], x), Math.min(box[1], y), Math.max(box[2], x), Math.max(box[3], y)];
+  }
+  return box[2] > 0 ? box : null;
+}"""
+
+
+@pytest.fixture
+def page(browser, service):
+    """A tab that fails the test on a script error, a CSP violation or a request elsewhere."""
+    context = browser.new_context(base_url=service.url, reduced_motion="reduce")
+    tab = context.new_page()
+    faults = []
+    tab.on("pageerror", faults.append)
+    tab.on("dialog", faults.append)
+    tab.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    tab.on("request", lambda sent: service.url in sent.url or faults.append(sent.url))
+    yield tab
+    context.close()
+    assert not faults
+
+
+@pytest.fixture
+def show(page, service):
+    def open_stream(query):
+        page.goto(f"/#{query}")
+        sign_in(page, service.token)
+        expect(page.locator("#headline")).to_contain_text("cluster")
+
+    return open_stream
+
+
+def sign_in(page, token):
+    page.get_by_role("dialog").get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+
+
+def cluster_ids(page):
+    return [int(text) for text in page.locator("#rows button").all_inner_texts()]
+
+
+def painted_boxes(page, service):
+    return [service.wait(lambda i=i: page.evaluate(PAINTED_BOX, i)) for i in cluster_ids(page)]
+
+
+def middle(box):
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def test_a_wrong_token_is_refused_and_the_right_one_is_kept(page, service):
+    response = page.goto("/")
+    assert "default-src 'self'" in response.headers["content-security-policy"]
+    sign_in(page, "wrong")
+    expect(page.get_by_role("dialog")).to_contain_text("refused")
+    sign_in(page, service.token)
+    expect(page.locator("#count")).to_have_text("1,000")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("1,000")
+    assert service.token not in page.url
+
+
+def test_a_map_keeps_its_proportions_across_the_date_line(page, service, show):
+    show("stream=ships")
+    expect(page.locator("#rows .share")).to_have_text(["60.0%", "30.0%", "10.0%"])
+    west, east, north = map(middle, painted_boxes(page, service))
+    # At 60° north, 0.6° of longitude is as long as 0.3° of latitude.
+    assert west[0] < north[0] < east[0]
+    assert (east[0] - west[0]) / (west[1] - north[1]) == pytest.approx(1, abs=0.12)
+
+
+def test_the_controls_change_the_query_and_the_address_restores_it(page, show):
+    show("stream=ships")
+    page.get_by_label("Objective").select_option("k-line")
+    page.get_by_role("slider").fill("2")
+    page.get_by_label("Window").select_option(label="All time")
+    page.get_by_label("Key").fill("north")
+    page.keyboard.press("Enter")
+    for _ in ("as chosen", "after a reload"):
+        expect(page.locator("#headline")).to_have_text("2 k-line clusters of 100 points")
+        expect(page.locator("#coverage")).to_contain_text("All time · key north")
+        page.reload()
+
+
+def test_many_fields_show_as_components_or_as_a_chosen_pair(page, service, show):
+    show("stream=sensors")
+    components = painted_boxes(page, service)
+    assert len({(x // 100, y // 100) for x, y in map(middle, components)}) == 3
+    page.get_by_role("combobox", name="View").select_option("fields")
+    page.locator("[name=y]").select_option(label=service.markup)
+
+    # Only the first field tells a cluster apart now, so all three lie on one level.
+    def level():
+        heights = [middle(box)[1] for box in painted_boxes(page, service)]
+        return max(heights) - min(heights) < 80
+
+    service.wait(level)
+
+
+def test_principal_components_follow_the_weights(page, show):
+    show("stream=level")
+    found = page.evaluate("""async () => (await import("./static/pca.js")).principalComponents(
+        [[9, 0, 0], [-9, 0, 0], [0, 0, 2], [0, 0, -2]], [1, 1, 81, 81])""")
+    assert [[round(abs(value), 3) for value in axis] for axis in found["axes"]] == [
+        [0, 0, 1],
+        [1, 0, 0],
+    ]
+    assert found["explained"] == pytest.approx([0.8, 0.2])
+
+
+def test_one_field_is_drawn_along_a_line(page, service, show):
+    show("stream=level&k=2&objective=k-means")
+    assert sorted(page.locator("#rows .center").all_inner_texts()) == ["0.5", "10.5"]
+    assert len(painted_boxes(page, service)) == 2
+
+
+def test_keys_and_field_names_stay_text(page, service, show):
+    show("stream=ships")
+    page.get_by_label("Key").fill(service.markup)
+    page.keyboard.press("Enter")
+    expect(page.locator("#coverage")).to_contain_text(f"key {service.markup}")
+    expect(page.locator("#keys option").first).to_have_attribute("value", service.markup)
+
+    page.get_by_role("combobox", name="Stream").select_option("sensors")
+    expect(page.locator("#count")).to_have_text("900")
+    expect(page.locator("#rejected")).to_have_text("1")
+    page.locator("#reasons").click()
+    expect(page.locator("#recent")).to_contain_text(service.markup)
+    expect(page.locator("img")).to_have_count(1)  # the logo
+
+
+def test_an_empty_stream_says_where_to_publish(page, service, show):
+    show("stream=quiet")
+    expect(page.locator("#empty")).to_contain_text(service.get("/v1/streams/quiet")["topic"])
+    expect(page.get_by_role("status")).to_have_text("Idle")
+
+
+def test_a_refused_query_shows_its_cause_and_not_the_old_picture(page, show):
+    show("stream=ships")
+    page.get_by_label("Key").fill("atlantis")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("has not been seen")
+    expect(page.locator("#rows tr")).to_have_count(0)
+
+
+def test_an_outage_marks_the_picture_as_stale_until_it_ends(page, show):
+    show("stream=ships")
+    page.context.set_offline(True)
+    expect(page.get_by_role("status")).to_have_text("Offline")
+    expect(page.get_by_role("alert")).to_contain_text("The picture is from")
+    expect(page.locator("#figure")).to_have_class(re.compile("stale"))
+    expect(page.locator("#rows tr")).to_have_count(3)
+    page.context.set_offline(False)
+    expect(page.get_by_role("alert")).to_be_hidden()
+
+
+def test_the_keyboard_picks_a_cluster_and_moves_the_plot(page, service, show):
+    show("stream=ships")
+    first, second, _ = cluster_ids(page)
+    button = page.get_by_role("button", name=f"Cluster {first}")
+    button.press("Enter")
+    with page.expect_response(re.compile("clustering")):
+        expect(button).to_have_attribute("aria-pressed", "true")
+    expect(button).to_be_focused()
+
+    def only_a_faint_centre_is_left():
+        box = page.evaluate(PAINTED_BOX, second)
+        return box is None or box[2] - box[0] < 60
+
+    service.wait(only_a_faint_centre_is_left)
+    for _ in range(3):
+        page.locator("#plot").press("+")
+    expect(page.locator("#outside")).to_contain_text("outside the view")
+    page.locator("#plot").press("0")
+    expect(page.locator("#outside")).to_be_empty()
+
+
+def test_the_download_carries_the_token(page, show):
+    show("stream=level")
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download").click()
+    header, *rows = started.value.path().read_text().splitlines()
+    assert "depth" in header
+    assert len(rows) == 4
+
+
+def test_a_phone_needs_no_sideways_scrolling(page, show):
+    page.set_viewport_size({"width": 360, "height": 740})
+    show("stream=ships")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.locator("#plot").bounding_box()["height"] > 300
