@@ -6,6 +6,7 @@ import numpy as np
 
 from coreset_core.arrays import Floats, Points
 from coreset_core.checks import LARGEST_VALUE
+from coreset_core.factor import Factor
 from coreset_core.kernels.columns import add_sums
 
 
@@ -16,10 +17,11 @@ class Totals:
     sums: Floats
     count: int = 0
     weight: float = 0.0
+    factor: Factor | None = None  # only where it is asked for and has seen every row
 
     @classmethod
-    def zero(cls, d: int) -> "Totals":
-        return cls(np.zeros(d))
+    def zero(cls, d: int, factored: bool = False) -> "Totals":
+        return cls(np.zeros(d), factor=Factor.zero(d) if factored else None)
 
     @property
     def mean(self) -> Floats:
@@ -27,7 +29,7 @@ class Totals:
 
     @property
     def nbytes(self) -> int:
-        return self.sums.nbytes
+        return self.sums.nbytes + sum(array.nbytes for array in self.factor or ())
 
     def add(self, points: Points, weights: Floats | None) -> bool:
         """Add the rows and return True, or, if an unweighted row has a bad value, do neither."""
@@ -39,11 +41,20 @@ class Totals:
             self.sums += np.einsum("i,ij->j", weights, points)
             self.weight += float(weights.sum())
         self.count += len(points)
+        if self.factor:
+            self.factor = self.factor.with_points(points, weights)
         return True
 
-    def scaled(self, factor: float = 1.0) -> "Totals":
-        """A copy, with every weight multiplied by `factor`."""
-        return Totals(self.sums * factor, self.count, self.weight * factor)
+    def scaled(self, by: float = 1.0) -> "Totals":
+        """A copy, with every weight multiplied. Zero leaves totals that keep no factor."""
+        factor = self.factor.scaled(by) if self.factor and by else None
+        return Totals(self.sums * by, self.count, self.weight * by, factor)
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(self.sums + other.sums, self.count + other.count, self.weight + other.weight)
+        count, weight = self.count + other.count, self.weight + other.weight
+        factor = None
+        if self.factor and other.factor:
+            factor = self.factor.merged(other.factor)
+        elif not (self.weight and other.weight):
+            factor = (other if other.weight else self).factor
+        return Totals(self.sums + other.sums, count, weight, factor)

@@ -1,12 +1,13 @@
 """What an objective must bring to use the reduce, the tree and the streams."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points
+from coreset_core.factor import Factor
 from coreset_core.geometry import Geometry
 from coreset_core.sample import Sample
 
@@ -49,16 +50,38 @@ class Evidence(NamedTuple):
     totals: "Totals"
     geometry: Geometry
 
+    @property
+    def factor(self) -> Factor:
+        """The exact one if the totals have it, else that of the rows held."""
+        points, weights = self.held.points, self.held.weights
+        return self.totals.factor or Factor.zero(points.shape[1]).with_points(points, weights)
+
 
 class Problem(ABC):
     """An objective. Instances are immutable and compare by value."""
 
     z: float
+    kind: ClassVar[str] = "clustering"  # what `solve` returns; else "regression" or "cur"
+    single: ClassVar[bool] = False  # it fits one shape to all the points, whatever k is
 
     @property
     @abstractmethod
     def name(self) -> str:
         """The text that `parse_objective` turns back into this problem."""
+
+    @property
+    def factored(self) -> bool:
+        """Whether the totals should keep the R factor."""
+        return False
+
+    @property
+    def function(self) -> Callable[[Floats, Floats], Any] | None:
+        """The caller's own code, if any. It may fail, and it cannot be saved."""
+        return None
+
+    def covers(self, asked: "Problem") -> bool:
+        """Whether a summary made for this problem serves that one as well."""
+        return asked == self
 
     @abstractmethod
     def views(self, geometry: Geometry) -> tuple[View, ...]:
@@ -77,3 +100,7 @@ class Problem(ABC):
     def evaluate(self, evidence: Evidence, centers: Floats, directions: Floats | None) -> Any:
         """The caller's centres, where they are, as a solution."""
         raise ValueError(f"{self.name} has no centres to evaluate")
+
+    def _require_euclidean(self, geometry: Geometry) -> None:
+        if geometry.kind != "euclidean":
+            raise ValueError(f"{self.name} does not apply to {geometry.kind} geometry")

@@ -12,6 +12,8 @@ from coreset_core.kernels.fitting import Fit, Rules
 from coreset_core.problems.base import Evidence, Problem, View
 from coreset_core.problems.flats import Flats, orthonormal
 from coreset_core.problems.guides import FlatView
+from coreset_core.problems.powers import as_power, power_text
+from coreset_core.problems.rescaled import RescaledView, solve_rescaled
 from coreset_core.problems.solution import FlatSolution
 from coreset_core.problems.solver import solve_flats
 
@@ -31,18 +33,17 @@ class Objective(Problem):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "j", as_count(self.j, "j", least=0))
-        if not 1 <= self.z < np.inf:
-            raise ValueError(f"z must be at least 1, not {self.z!r}")
-        object.__setattr__(self, "z", float(self.z))
+        object.__setattr__(self, "z", as_power(self.z))
 
     @property
     def name(self) -> str:
         names = {shape: name for name, shape in NAMED_SHAPES.items()}
-        return names.get((self.j, self.z), f"flats:j={self.j}:z={self.z!r}".removesuffix(".0"))
+        return names.get((self.j, self.z), f"flats:j={self.j}:z={power_text(self.z)}")
 
     def views(self, geometry: Geometry) -> tuple[View, ...]:
         # A far point on a line of B looks cheap, so flats need a guide of points as well.
-        return (FlatView(), self._view(geometry)) if self.j else (FlatView(),)
+        views = (FlatView(), self._view(geometry)) if self.j else (FlatView(),)
+        return views if self.z <= 2 else tuple(map(RescaledView, views))
 
     def check(self, d: int, geometry: Geometry) -> None:
         room = d - 1 if geometry.kind == "cosine" else d
@@ -58,8 +59,7 @@ class Objective(Problem):
         radius = 0.0 if self.j else geometry.radius
         rules = Rules(self.z, view.through_origin, radius, outliers * evidence.totals.weight)
         known = start.flats if isinstance(start, FlatSolution) else None
-        flats, fit = solve_flats(evidence, k, view.j, rules, known, rng)
-        return FlatSolution(self.z, flats, fit, evidence.held, geometry)
+        return self._searched(evidence, k, view.j, rules, known, rng)
 
     def evaluate(
         self, evidence: Evidence, centers: Floats, directions: Floats | None
@@ -75,8 +75,23 @@ class Objective(Problem):
         lengths = np.maximum(np.abs(spans).max(axis=2, keepdims=True), 5e-324)
         if self.j and (np.linalg.matrix_rank(spans / lengths) < spans.shape[1]).any():
             raise ValueError("each flat's directions must be non-zero and independent")
-        flats = Flats(anchors, orthonormal(spans / lengths))
-        held = evidence.held
+        return self._measured(Flats(anchors, orthonormal(spans / lengths)), evidence)
+
+    def _searched(
+        self,
+        evidence: Evidence,
+        k: int,
+        j: int,
+        rules: Rules,
+        start: Flats | None,
+        rng: np.random.Generator,
+    ) -> FlatSolution:
+        solve = solve_rescaled if self.z > 2 and len(evidence.held) else solve_flats
+        flats, fit = solve(evidence, k, j, rules, start, rng)
+        return FlatSolution(self.z, flats, fit, evidence.held, evidence.geometry)
+
+    def _measured(self, flats: Flats, evidence: Evidence) -> FlatSolution:
+        held, geometry = evidence.held, evidence.geometry
         fit = Fit(*flats.nearest(geometry.embed(held.points)), held.weights)
         return FlatSolution(self.z, flats, fit, held, geometry)
 

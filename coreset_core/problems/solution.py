@@ -13,6 +13,7 @@ from coreset_core.geometry import Geometry
 from coreset_core.kernels.fitting import Fit
 from coreset_core.problems.estimate import estimate_error
 from coreset_core.problems.flats import Flats, orthonormal
+from coreset_core.problems.powers import powered
 from coreset_core.sample import Sample
 
 RADIUS_SHARE = 0.95
@@ -54,7 +55,7 @@ class Solution(ABC):
         ranks[self.ranking] = np.arange(len(self.ranking))
         self._labels, self._distances, self._kept = ranks[labels], distances, kept
         self._held, self._geometry = held, geometry
-        costs = np.where(kept > 0, distances, 0) ** z
+        costs = powered(distances, z, kept)
         self.weights: Floats = weights[self.ranking]
         self.costs: Floats = sum_by(labels, kept * costs)[self.ranking]
         self.cost = float(self.costs.sum())

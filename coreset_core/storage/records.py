@@ -6,7 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from coreset_core.checks import as_count, refuse_faults
+from coreset_core.factor import Factor
 from coreset_core.geometry import Geometry
+from coreset_core.problems.metrics import DistanceFunction
+from coreset_core.problems.names import parse_objective
 from coreset_core.recipe import Recipe
 from coreset_core.sample import Sample, join
 from coreset_core.streams.history import History
@@ -34,9 +37,9 @@ def of_workshop(workshop: Workshop) -> Record:
     }
 
 
-def to_workshop(record: Record) -> Workshop:
-    geometry = Geometry(*record["geometry"])
-    recipe = Recipe.of(record["k"], record["objectives"], record["size"], geometry)
+def to_workshop(record: Record, metric: DistanceFunction | None = None) -> Workshop:
+    problems = [parse_objective(name, metric) for name in record["objectives"]]
+    recipe = Recipe.of(record["k"], problems, record["size"], Geometry(*record["geometry"]))
     return Workshop(recipe, record["seed"], as_count(record["draws"], "draws", 0))
 
 
@@ -53,7 +56,7 @@ def of_summary(totals: Totals, tree: Tree, pieces: Pieces = of_pile) -> Record:
         "nodes": list(tree.nodes),
         "pool": pieces(tree.pool),
         "waiting": pieces(tree.waiting),
-    }
+    } | ({"factor": list(totals.factor)} if totals.factor else {})
 
 
 def to_summary(record: Record, workshop: Workshop) -> tuple[Totals, Tree]:
@@ -68,7 +71,17 @@ def to_summary(record: Record, workshop: Workshop) -> tuple[Totals, Tree]:
             check_sample(sample, workshop.recipe, d)
     held = sum(float(sample.weights.sum()) for sample in tree.samples)
     _expect(np.isfinite(sums).all() and np.isclose(held, totals.weight, 1e-6, 0), "its totals")
+    if "factor" in record:
+        totals.factor = _to_factor(record["factor"], totals)
     return totals, tree
+
+
+def _to_factor(arrays: list[Any], totals: Totals) -> Factor:
+    factor, d = Factor(*(array.astype(np.float64) for array in arrays)), len(totals.sums)
+    _expect((factor.origin.shape, factor.triangle.shape) == ((d,), (d + 1, d + 1)), "its totals")
+    _expect(all((np.abs(array) < 1e150).all() for array in factor), "its totals")
+    _expect(np.isclose(factor.weight, totals.weight, 1e-6, 0), "its totals")
+    return factor
 
 
 def check_sample(sample: Sample, recipe: Recipe, d: int) -> None:

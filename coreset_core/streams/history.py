@@ -106,7 +106,8 @@ class History:
 
     def _span(self, start: int | None, d: int) -> Span:
         if start not in self.spans:
-            self.spans[start] = Span(Totals.zero(d), Tree(self.workshop, d, self._open_rows))
+            totals = Totals.zero(d, self.workshop.recipe.factored)
+            self.spans[start] = Span(totals, Tree(self.workshop, d, self._open_rows))
         return self.spans[start]
 
     def _steps(self) -> list[int]:

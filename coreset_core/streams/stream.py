@@ -1,6 +1,7 @@
 """A summary of all the points seen so far."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from coreset_core.arrays import Floats
 from coreset_core.checks import as_count, as_ids, as_numbers, as_points, as_real, refuse_faults
 from coreset_core.geometry import EUCLIDEAN, Geometry
 from coreset_core.problems.base import Problem
+from coreset_core.problems.metrics import DistanceFunction
 from coreset_core.recipe import Recipe
 from coreset_core.sample import Sample
 from coreset_core.storage import container, records
@@ -92,12 +94,19 @@ class CoresetStream:
         self, points: ArrayLike, weights: ArrayLike | None = None, ids: ArrayLike | None = None
     ) -> None:
         """Add (n, d) points. A point of weight zero is counted and has no other effect."""
+        if self._recipe.function is None:
+            self._update(points, weights, ids)
+        else:
+            with self._all_or_nothing():
+                self._update(points, weights, ids)
+
+    def _update(self, points: ArrayLike, weights: ArrayLike | None, ids: ArrayLike | None) -> None:
         sample = Sample(as_points(points, self._dimension))
         n, d = sample.points.shape
         totals = self._totals
         if self._dimension is None:
             self._recipe.check_dimension(d)
-            totals = Totals.zero(d)
+            totals = Totals.zero(d, self._recipe.factored)
         if ids is not None:
             sample.columns["ids"] = as_ids(ids, n)
         if weights is not None:
@@ -126,10 +135,12 @@ class CoresetStream:
             raise ValueError(
                 f"the streams have {self._dimension} and {other._dimension} dimensions"
             )
-        if self._dimension is None:
-            self._begin(Totals.zero(other._dimension))
-        self._totals += other._totals
-        self._tree.absorb(other._tree)
+        with self._all_or_nothing():
+            if self._dimension is None:
+                self._begin(Totals.zero(other._dimension, self._recipe.factored))
+            self._totals += other._totals
+            self._totals.factor = self._totals.factor if self._recipe.factored else None
+            self._tree.absorb(other._tree)
         self._reading = None
 
     def coreset(self, size: int | None = None) -> Coreset:
@@ -148,9 +159,12 @@ class CoresetStream:
         """Solve one of the stream's objectives, by default the first, for up to its own k.
 
         `outliers` is the share of the weight, the farthest, that is left out of the cost. `start`
-        is an earlier solution to search on from, which is quicker.
+        is an earlier solution to search on from, which is quicker. The result is a `Solution`, or
+        for those objectives a `RegressionFit` or a `Decomposition`.
         """
         problem = self._recipe.problem(objective)
+        if self._dimension:
+            problem.check(self._dimension, self.geometry)
         k = as_count(self.k if k is None else k, "k", 1, self.k)
         if not 0 <= outliers < 1:
             raise ValueError(f"outliers must be a share from 0 to below 1, not {outliers!r}")
@@ -182,9 +196,10 @@ class CoresetStream:
         return container.pack("stream", records.of_workshop(self._workshop) | {"summary": summary})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "CoresetStream":
+    def from_bytes(cls, data: bytes, metric: DistanceFunction | None = None) -> "CoresetStream":
+        """Bytes hold no code, so a `metric` that is a function must be given again."""
         with container.unpack(data, "stream") as record:
-            stream = cls._over(records.to_workshop(record))
+            stream = cls._over(records.to_workshop(record, metric))
             if summary := record["summary"]:
                 stream._totals, stream._tree = records.to_summary(summary, stream._workshop)
                 stream._dimension = stream._tree.d
@@ -209,6 +224,20 @@ class CoresetStream:
         self._totals, self._dimension = totals, len(totals.sums)
         self._tree = Tree(self._workshop, self._dimension)
 
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Undo a change that fails halfway, as a caller's metric can make it."""
+        totals, dimension, draws = self._totals.scaled(), self._dimension, self._workshop.draws
+        tree = self._tree
+        nodes, pool, waiting = list(tree.nodes), tree.pool.pieces, tree.waiting.pieces
+        try:
+            yield
+        except BaseException:
+            self._totals, self._dimension, self._workshop.draws = totals, dimension, draws
+            self._tree, tree.pool, tree.waiting = tree, Pile(pool), Pile(waiting)
+            tree.set_nodes(nodes)
+            raise
+
     def _read(self) -> Reading:
         if self._reading is None:
             seed = self._workshop.seed
@@ -216,7 +245,7 @@ class CoresetStream:
         return self._reading
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_bytes, (self.to_bytes(),)
+        return self.from_bytes, (self.to_bytes(), self._recipe.function)
 
     def __repr__(self) -> str:
         return f"<CoresetStream: k={self.k}, {', '.join(self.objectives)}, {self.count} points>"

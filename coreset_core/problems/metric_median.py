@@ -1,0 +1,138 @@
+"""k-median in a metric space, where there are no means and so centres are input points."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coreset_core.arrays import Floats, Ints, Points
+from coreset_core.geometry import Geometry
+from coreset_core.problems.base import Evidence, Problem, View
+from coreset_core.problems.medoids import Medoids
+from coreset_core.problems.metrics import DistanceFunction, Metric
+from coreset_core.problems.solution import Solution
+from coreset_core.problems.trimming import trim
+
+_LANDMARKS = 12
+
+
+@dataclass(frozen=True)
+class MetricMedian(Problem):
+    """k input points with the least weighted sum of distances under `metric`.
+
+    That is "manhattan", "chebyshev", "hamming" (the number of fields that differ), "euclidean" or
+    a function of two points. If `vectorized`, the function takes (n, d) points and one point.
+
+    >>> MetricMedian("hamming").name
+    'k-median:metric=hamming'
+    """
+
+    metric: str | DistanceFunction = "manhattan"
+    vectorized: bool = False
+
+    z = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "vectorized", bool(self.vectorized) and callable(self.metric))
+        Metric(self.metric)
+
+    @property
+    def name(self) -> str:
+        metric = "function" if callable(self.metric) else self.metric
+        return f"k-median:metric={metric}{':vectorized' * self.vectorized}"
+
+    @property
+    def function(self) -> DistanceFunction | None:
+        return self.metric if callable(self.metric) else None
+
+    @property
+    def _metric(self) -> Metric:
+        return Metric(self.metric, self.vectorized)
+
+    def views(self, geometry: Geometry) -> tuple[View, ...]:
+        return (MetricView(self._metric),)
+
+    def check(self, d: int, geometry: Geometry) -> None:
+        self._require_euclidean(geometry)
+
+    def solve(
+        self, evidence: Evidence, k: int, outliers: float, start: Any, rng: np.random.Generator
+    ) -> "MetricSolution":
+        coreset, held, totals, geometry = evidence
+        ignored, centers = outliers * totals.weight, held.points
+        if len(held):
+            few, many = (
+                Medoids(geometry.embed(rows.points), rows.weights, self._metric, rng, ignored)
+                for rows in (coreset, held)
+            )
+            slow = self.function is not None and not self.vectorized
+            found = many.polish(self._search(few, k, start, slow), 2 if slow else 6)
+            # Rows are looked up again, since undoing the scales would round them.
+            centers = held.points[[(many.points == row).all(axis=1).argmax() for row in found]]
+        return MetricSolution(self._metric, centers.astype(np.float64), evidence, ignored)
+
+    def evaluate(
+        self, evidence: Evidence, centers: Floats, directions: Floats | None
+    ) -> "MetricSolution":
+        if directions is not None and directions.size:
+            raise ValueError(f"{self.name} takes no directions")
+        return MetricSolution(self._metric, centers, evidence, 0.0)
+
+    def _search(self, medoids: Medoids, k: int, start: Any, slow: bool) -> Points:
+        trials = 100 + 15 * k if slow else 500 + 75 * k
+        starts: list[Points | None] = [None] * (1 if slow else 3)
+        known = start.embedded[:k] if isinstance(start, MetricSolution) else np.empty((0, 0))
+        if len(known) and known.shape[1] == medoids.points.shape[1]:
+            starts = [medoids.points[self._metric.table(medoids.points, known).argmin(axis=1)]]
+        results = [medoids.swap(medoids.seed(k, centers), trials) for centers in starts]
+        return min(results, key=lambda result: result[1])[0]
+
+
+@dataclass(frozen=True)
+class MetricView:
+    """2k input points, drawn by cost."""
+
+    metric: Metric
+
+    def fit(
+        self, points: Floats, weights: Floats, k: int, powers: tuple[float, ...], seed: int
+    ) -> "MetricGuide":
+        medoids = Medoids(points, weights, self.metric, np.random.default_rng(seed))
+        return MetricGuide(self.metric, medoids.seed(2 * k).astype(np.float64))
+
+
+@dataclass(frozen=True, eq=False)
+class MetricGuide:
+    metric: Metric
+    centers: Floats
+
+    def nearest(self, points: Points) -> tuple[Ints, Floats]:
+        labels, distances = self.metric.nearest(points, self.centers)
+        return labels, distances * distances
+
+    def coordinates(self, points: Points) -> tuple[Points, float]:
+        """Distances to a few centres. By the triangle inequality, near points agree in them."""
+        landmarks = self.centers[:_LANDMARKS]
+        return self.metric.table(points, landmarks).T * (2 / len(landmarks)) ** 0.5, 0.0
+
+
+class MetricSolution(Solution):
+    """Clusters whose distances and radii are in the metric."""
+
+    def __init__(self, metric: Metric, centers: Floats, evidence: Evidence, ignored: float) -> None:
+        held, geometry = evidence.held, evidence.geometry
+        labels, distances = np.empty(0, np.int64), np.empty(0)
+        if len(held):
+            labels, distances = metric.nearest(geometry.embed(held.points), geometry.embed(centers))
+        kept = trim(distances * distances, held.weights, ignored)
+        super().__init__(1.0, labels, distances, kept, held, geometry)
+        self.centers = centers[self.ranking]
+        self.directions = np.empty((len(self.centers), 0, centers.shape[1]))
+        self.embedded, self._metric = geometry.embed(self.centers), metric
+
+    def _nearest(self, embedded: Points) -> tuple[Ints, Floats]:
+        return self._metric.nearest(embedded, self.embedded)
+
+    def _distances_to(self, embedded: Points, cluster: int) -> Floats:
+        distances: Floats = self._metric.table(embedded, self.embedded[cluster : cluster + 1])[0]
+        return distances
