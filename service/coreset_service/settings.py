@@ -1,10 +1,9 @@
 """What a stream is and how it is served. Each field is a flag, a variable and a TOML key."""
 
-from collections.abc import Iterator
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from coreset_service.units import CommaSeparated, Duration, Size
 
@@ -95,24 +94,10 @@ class Connection(Settings, frozen=True):
     kafka: dict[str, SecretStr] = {}
     """A librdkafka option, such as security.protocol=SASL_SSL. May be repeated."""
 
-    @field_validator("kafka", mode="before")
-    @classmethod
-    def _flatten_tables(cls, options: object) -> object:
-        return dict(_dotted_items(options)) if isinstance(options, dict) else options
-
     def client_config(self) -> dict[str, Any]:
         """The librdkafka settings that every client of this topic starts from."""
         options = {name: value.get_secret_value() for name, value in self.kafka.items()}
         return {"bootstrap.servers": self.brokers, **options}
-
-
-def _dotted_items(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
-    """TOML reads an unquoted `sasl.username` as nested tables, and `true` or `10` not as text."""
-    for name, value in table.items():
-        if isinstance(value, dict):
-            yield from _dotted_items(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, str(value).lower() if isinstance(value, int | float) else value
 
 
 class StreamAddress(Connection, frozen=True):

@@ -60,7 +60,7 @@ def _run(
     from coreset_service.files import PointFile
     from coreset_service.files.source import all_paths
     from coreset_service.http import server
-    from coreset_service.kafka import EmbeddedBroker, Publisher
+    from coreset_service.kafka import EmbeddedBroker
 
     server.prepare_process(settings)
     with ExitStack() as stack:
@@ -75,7 +75,7 @@ def _run(
             http.start()
             click.echo(_welcome(server.url_of(listener), stream))
             node = service.streams[NAME].node
-            replay(file.messages(), Publisher(stream, NAME), node, wishes.rate)
+            replay(file.messages(), node, wishes.rate)
         click.echo(f"Replayed {node.status().count} points. Still serving; Ctrl-C stops.")
         http.join()
 

@@ -8,7 +8,7 @@ def fit(**given: Any) -> None:
 
 import os
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -95,9 +95,9 @@ def _layered(model: type[BaseModel], given: Values) -> list[Values]:
 
 def _overlay(model: type[BaseModel], *layers: Values) -> Values:
     values = {name: value for layer in layers for name, value in layer.items()}
-    values["kafka"] = {
-        name: value for layer in layers for name, value in layer.get("kafka", {}).items()
-    }
+    values["kafka"] = dict(
+        item for layer in layers for item in _dotted_items(layer.get("kafka", {}))
+    )
     return {name: value for name, value in values.items() if name in model.model_fields}
 
 
@@ -138,6 +138,15 @@ def _checked_keys(table: Values, known: set[str], path: str) -> Values:
     if not isinstance(values.get("kafka", {}), dict):
         raise ValueError(f"{path}: kafka must be a table of librdkafka options")
     return values
+
+
+def _dotted_items(table: Values, prefix: str = "") -> Iterator[tuple[str, object]]:
+    """TOML reads an unquoted `sasl.username` as nested tables, and `true` or `10` not as text."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted_items(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, str(value).lower() if isinstance(value, int | float) else value
 
 
 def _validate(model: type[Model], values: Values) -> Model:

@@ -1,5 +1,6 @@
 """Feeds the demo's broker no faster than the stream reads it."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 
@@ -18,13 +19,12 @@ def create_topic(address: str, topic: str) -> None:
     Producer({"bootstrap.servers": address}).list_topics(topic, timeout=30)
 
 
-def replay(
-    batches: Iterable[list[bytes]], publisher: Publisher, node: StreamNode, rate: float | None
-) -> None:
+def replay(batches: Iterable[list[bytes]], node: StreamNode, rate: float | None) -> None:
     """Publish every message, at most `rate` a second, and return once all have been read."""
-    rows = (
-        int(min(rate / CHUNKS_PER_SECOND + 1, MOST_ROWS_IN_CHUNK)) if rate else MOST_ROWS_IN_CHUNK
-    )
+    # Spread each chunk over all partitions, since the event clock follows the slowest.
+    config = node.settings.client_config() | {"sticky.partitioning.linger.ms": 0}
+    publisher = Publisher(config, node.settings.topic)
+    rows = int(min((rate or math.inf) / CHUNKS_PER_SECOND + 1, MOST_ROWS_IN_CHUNK))
     began, sent = time.monotonic() - HEAD_START_SECONDS, 0
     for chunk in _chunks(batches, rows):
         if rate:

@@ -94,6 +94,7 @@ class Coverage(Model):
     start: datetime | None = None
     """Start of the interval really covered; null for all time."""
     end: datetime | None = None
+    """Null if the interval is open: everything from `start` on."""
     half_life: float | None = None
 
 
