@@ -4,16 +4,22 @@ Any bytes must raise ValueError or open as a summary that works. Checksums are p
 each mutation, or nothing would get past them. Arguments are libFuzzer's.
 """
 
+import inspect
+import sys
 import zlib
-from contextlib import suppress
 
 import atheris
 import numpy as np
 from harness import fuzz
 
+from coreset_core import CoresetStore, CoresetStream, load
+
 # numba cannot compile instrumented functions, so only the code that reads bytes is traced.
-with atheris.instrument_imports(include=["coreset_core.storage", "coreset_core.streams"]):
-    from coreset_core import CoresetStore, CoresetStream, load
+for name, module in list(sys.modules.items()):
+    if name.startswith("coreset_core.storage."):
+        for _, function in inspect.getmembers(module, inspect.isfunction):
+            if function.__module__ == name and not hasattr(function, "__wrapped__"):
+                atheris.instrument_func(function)
 
 POINTS = np.random.default_rng(0).normal(size=(12, 2))
 OPTIONS = {"k": 2, "size": 8, "objectives": ["k-means", "k-line"]}
@@ -38,12 +44,14 @@ def check(data: bytes) -> None:
         lambda: CoresetStore.restore(HEAD, lambda name: data, digest=True),
     ]
     for opener in openers:
-        with suppress(ValueError):
+        try:
             summary = opener()
-            summary.to_bytes()
-            stream = summary if isinstance(summary, CoresetStream) else summary.select().stream()
-            assert np.isfinite(stream.coreset().weights).all()
-            stream.solve(stream.objectives[0], k=1)
+        except ValueError:
+            continue
+        summary.to_bytes()
+        stream = summary if isinstance(summary, CoresetStream) else summary.select().stream()
+        assert np.isfinite(stream.coreset().weights).all()
+        stream.solve(stream.objectives[0], k=1)
 
 
 if __name__ == "__main__":

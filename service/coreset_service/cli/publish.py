@@ -68,9 +68,11 @@ def _check_reachable(connection: Connection) -> None:
     """A send would wait much longer, since it has to ride out a broker's restart."""
     config = connection.client_config()
     clients = Clients(config, Journal(connection.topic, config))
+    probe = clients.publisher()
     try:
-        clients.publisher().list_topics(connection.topic, timeout=CONNECT_SECONDS)
+        probe.list_topics(connection.topic, timeout=CONNECT_SECONDS)
     except KafkaException as error:
+        probe.poll(0)  # delivers the connection failure that explains it
         raise PublishError(clients.explain(error)) from None
 
 

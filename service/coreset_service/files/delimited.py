@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from coreset_service.decode import Rejection
 from coreset_service.decode.columns import read_table
-from coreset_service.decode.rows import Positions, Rows
+from coreset_service.decode.rows import Rows
+from coreset_service.files.blocks import Block, parse_blocks
 from coreset_service.files.dialect import find_dialect
 from coreset_service.files.numbers import STYLES, NumberStyle, find_style
 from coreset_service.files.options import FileOptions
@@ -23,12 +21,6 @@ from coreset_service.settings import Layout
 
 # Longer whole numbers stay text: as JSON numbers, many programs would round them.
 _JSON_NUMBER = r"^-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$"
-
-
-class _Block(NamedTuple):
-    columns: list[pa.Array]
-    lines: Positions
-    rejections: list[Rejection]
 
 
 class DelimitedSource:
@@ -58,8 +50,9 @@ class DelimitedSource:
         numeric = [used[path] for path in (*point, layout.weight_field) if path]
         style = self._style(numeric)
         for columns, lines, rejections in self._blocks():
-            for index in numeric:
-                columns[index] = _as_numbers(columns[index], style)
+            for index in set(used.values()):
+                cells = columns[index]
+                columns[index] = _as_numbers(cells, style) if index in numeric else _trimmed(cells)
             table = pa.record_batch({path: columns[index] for path, index in used.items()})
             rows = read_table(table, lines, layout)
             yield replace(rows, rejections=rejections + rows.rejections)
@@ -77,7 +70,7 @@ class DelimitedSource:
         for columns, _, rejections in self._blocks():
             for index in numeric:
                 columns[index] = style.standardise(columns[index])
-            cells = [_as_json(columns[index]) for index in self._real]
+            cells = [_as_json(_trimmed(columns[index])) for index in self._real]
             pieces = chain.from_iterable(zip(glue, cells, strict=True))
             texts = pc.binary_join_element_wise(*pieces, closing, "")
             yield Messages(texts.cast(pa.binary()).to_pylist(), rejections)
@@ -88,71 +81,11 @@ class DelimitedSource:
         cells = chain.from_iterable(map(self._dialect.cells, columns))
         return find_style(cells, self._dialect.delimiter)
 
-    def _blocks(self) -> Iterator[_Block]:
-        line = self._dialect.header_line + 1
-        for text in filter(None, self._texts):
-            yield _parse(text, line, self._dialect.delimiter, len(self._names))
-            line += text.count("\n")
-
-
-def _parse(text: str, first_line: int, delimiter: str, width: int) -> _Block:
-    misfits: list[Any] = []
-
-    def skip(row: Any) -> str:
-        misfits.append((row.number - 1, row.text))
-        return "skip"
-
-    names = list(map(str, range(width)))
-    data = text.encode()
-    table = pyarrow.csv.read_csv(
-        pa.py_buffer(data),
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-        pyarrow.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=skip,
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
-    columns = [column.combine_chunks() for column in table.columns]
-    fitting = np.delete(np.arange(len(table) + len(misfits)), [index for index, _ in misfits])
-    lines = first_line + _line_offsets(text, columns, fitting, misfits, first_line)
-    rejections = [
-        Rejection(int(lines[index]), "wrong_length", None, 1 + row.count("\n"))
-        for index, row in misfits
-        if row.replace(delimiter, "").strip()
-    ]
-    return _without_blank_rows(_Block(columns, lines[fitting], rejections))
-
-
-def _line_offsets(
-    text: str, columns: list[pa.Array], fitting: Positions, misfits: list[Any], first_line: int
-) -> Positions:
-    """Where each row starts. That is its number, unless quoted cells hold line breaks."""
-    heights = np.ones(len(fitting) + len(misfits), dtype=np.intp)
-    if len(heights) < text.count("\n"):
-        heights[fitting] += sum(
-            np.asarray(pc.count_substring(c, "\n").fill_null(0)) for c in columns
+    def _blocks(self) -> Iterator[Block]:
+        dialect = self._dialect
+        return parse_blocks(
+            self._texts, dialect.header_line + 1, dialect.delimiter, len(self._names)
         )
-        for index, row in misfits:
-            heights[index] += row.count("\n")
-        if text.count('"') % 2 and heights[-1] > 1:
-            line = first_line + heights[:-1].sum()
-            raise ValueError(f"the quote that opens on line {line} is never closed")
-    return np.cumsum(heights) - heights
-
-
-def _without_blank_rows(block: _Block) -> _Block:
-    if not all(column.null_count for column in block.columns):
-        return block
-    filled = reduce(pc.or_, (column.is_valid() for column in block.columns))
-    columns = [column.filter(filled) for column in block.columns]
-    return _Block(columns, block.lines[np.asarray(filled)], block.rejections)
 
 
 def _as_numbers(cells: pa.Array, style: NumberStyle) -> pa.Array:
@@ -164,6 +97,10 @@ def _as_numbers(cells: pa.Array, style: NumberStyle) -> pa.Array:
         except pa.ArrowInvalid:
             pass
     return style.standardise(cells)
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, " ")
 
 
 def _as_json(cells: pa.Array) -> pa.Array:

@@ -20,7 +20,8 @@ from coreset_service.files.options import FileOptions
 from coreset_service.files.source import CHUNK_BYTES, Source
 
 MAX_LINES_IN_CELL = 1000
-_STARTS_AS_JSON = re.compile(r"""\s*(\{|\[\s*[-\d\[{"N])""")
+# An object or array at the start, or an object below a few lines of something else.
+_STARTS_AS_JSON = re.compile(r"""\s*+(\{|\[\s*[-\d\[{"N]|(.*\n){1,5}\{")""")
 
 
 def open_source(
@@ -43,7 +44,7 @@ def open_source(
     stack.callback(text.detach)
     blocks = _text_blocks(text)
     head = next(blocks, "")
-    if "\0" in head[:100]:
+    if "\0" in head[:4]:  # UTF-16 or UTF-32
         raise UnicodeError
     if _STARTS_AS_JSON.match(head):
         return LinesSource(chain([head], blocks))

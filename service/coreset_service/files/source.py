@@ -63,8 +63,10 @@ def numeric_fields(columns: Sequence[tuple[str, bool]], layout: Layout) -> dict[
     free = [(name, numeric) for name, numeric in columns if plain(name) not in sides]
     # A nameless column of numbers is usually a row index.
     if not free or not all(name and numeric for name, numeric in free):
-        names = [name for name, _ in columns]
-        raise ValueError(f"choose the point's columns with --fields; {list_columns(names)}")
+        raise ValueError(
+            "not every column has a name and numbers, so choose the point's with --fields; "
+            + list_columns([name for name, _ in columns])
+        )
     return {"fields": tuple(name for name, _ in free)}
 
 

@@ -102,6 +102,19 @@ def test_skipped_rows_are_reported_by_line(save, capsys, monkeypatch, chunk):
     assert "Skipped 2 rows: wrong_length, first at line 9\n" in capsys.readouterr().err
 
 
+def test_total_row_is_skipped_and_names_are_trimmed(save):
+    path = save("name, x, id\nTotal, 1, a\nb, 2, b\nTotal:, 3,\n\n")
+    (batch,) = read_batches(path, Layout(fields=("x",), id_field="id"))
+    assert (batch.points.tolist(), batch.ids.tolist()) == ([[1], [2]], ["a", "b"])
+    assert batch.rejections == [Rejection(4, "total_row")]
+    assert messages(path) == [b'{"name":"Total","x":1,"id":"a"}', b'{"name":"b","x":2,"id":"b"}']
+
+
+def test_json_lines_below_a_comment(save):
+    path = save('# exported today\n{"x": 1}\n')
+    assert read(path, fields=("x",)) == ([[1]], [Rejection(1, "malformed")])
+
+
 def test_json_lines_report_their_line(save):
     path = save('[1, 2]\n\n[3\n{"x": 1}\n[5, 6]\n')
     expected = [Rejection(3, "malformed"), Rejection(4, "missing_field", "y")]
