@@ -27,7 +27,7 @@ class Live:
         self._producer = Producer({"bootstrap.servers": settings.brokers, "log_level": 0})
 
     def send(self, *messages):
-        """Publish to one partition as an outside client, and wait until the stream has read it all."""
+        """Publish to one partition as an outside client, and wait until all has been read."""
         encoded = [m if isinstance(m, bytes | None) else json.dumps(m).encode() for m in messages]
         rows = sum(len(m) if _is_batch(m) else 1 for m in messages)
         target = self._seen() + rows
