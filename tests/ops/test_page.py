@@ -126,6 +126,21 @@ def test_principal_components_follow_the_weights(page, show):
     assert found["explained"] == pytest.approx([0.8, 0.2])
 
 
+def test_a_line_follows_its_centre_the_long_way_round_the_globe(page, show):
+    show("stream=level")
+    longitudes = page.evaluate("""async () => {
+      const { project } = await import("./static/projection.js");
+      const { buildScene } = await import("./static/scene.js");
+      const points = [-170, -60, 0, 60, 170].map((longitude) => [longitude, 0]);
+      const sample = { points, weights: [1, 1, 1, 1, 1], labels: [0, 0, 0, 0, 0] };
+      const line = { id: 0, center: [0, 0], ends: [[-170, 0], [170, 0]], share: 1 };
+      const map = project(sample, { fields: ["lon", "lat"], geometry: "geo" });
+      return buildScene(sample, [line], map).marks[0].stretch.map(([x]) => (x + 540) % 360 - 180);
+    }""")
+    assert longitudes == sorted(longitudes)
+    assert [longitudes[0], longitudes[-1]] == pytest.approx([-170, 170])
+
+
 def test_one_field_is_drawn_along_a_line(page, service, show):
     show("stream=level&k=2&objective=k-means")
     assert sorted(page.locator("#rows .center").all_inner_texts()) == ["0.5", "10.5"]
@@ -191,6 +206,19 @@ def test_the_keyboard_picks_a_cluster_and_moves_the_plot(page, service, show):
     expect(page.locator("#outside")).to_contain_text("outside the view")
     page.locator("#plot").press("0")
     expect(page.locator("#outside")).to_be_empty()
+
+
+def test_the_mouse_names_a_dot_and_moves_the_plot(page, service, show):
+    show("stream=ships")
+    x, y = middle(painted_boxes(page, service)[0])
+    page.locator("#plot").hover(position={"x": x, "y": y})
+    expect(page.locator("#tooltip")).to_contain_text(f"Cluster {cluster_ids(page)[0]}, weight")
+    page.mouse.down()
+    page.locator("#plot").hover(position={"x": x + 80, "y": y})
+    page.mouse.up()
+    service.wait(lambda: abs(middle(painted_boxes(page, service)[0])[0] - x - 80) < 5)
+    page.mouse.wheel(0, -600)
+    expect(page.locator("#outside")).to_contain_text("outside the view")
 
 
 def test_the_download_carries_the_token(page, show):

@@ -14,7 +14,7 @@ function judge({ stream, rate, answer, answeredAt, statusError, answerError, pau
   }
   if (!stream.ready) return { word: "Starting" };
   if (answer?.complete === false) return { word: "Incomplete", cause: answer.incomplete_reason };
-  return { word: rate === 0 ? "Idle" : "Live" };
+  return { word: rate === 0 && !stream.lag ? "Idle" : "Live" };
 }
 
 function emptyMessage({ stream, answer, answerError, statusError }) {

@@ -3,6 +3,7 @@ import { byId, setOptions, setText } from "./dom.js";
 import { duration } from "./format.js";
 
 const WINDOWS = [10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, 86400, 7 * 86400];
+const NOT_A_CLUSTERING = /-regression|^cur\b/;
 
 const form = byId("controls");
 const inputs = form.elements;
@@ -33,7 +34,7 @@ function windowChoices(longest) {
 /** Offers what this stream can answer, preset from the address if that names the stream. */
 export function offerOptions(stream) {
   const wanted = linked().get("stream") === stream.name ? linked() : new URLSearchParams();
-  const clusterings = stream.objectives.filter((name) => !name.endsWith("regression"));
+  const clusterings = stream.objectives.filter((name) => !NOT_A_CLUSTERING.test(name));
   setOptions(inputs.objective, named(clusterings), wanted.get("objective"));
   Object.assign(inputs.k, { max: stream.k, value: Number(wanted.get("k")) || stream.k });
   showK();

@@ -3,7 +3,7 @@ import { byId, element, setText } from "./dom.js";
 import * as format from "./format.js";
 
 const HISTORY = 60;
-const RATE_SECONDS = 5; // the default checkpoint interval, by which other nodes' counts advance
+const RATE_SECONDS = 10; // other nodes' counts advance in steps, one per checkpoint
 
 let samples = [];
 
@@ -14,7 +14,7 @@ function measureRate({ name, count, complete }) {
   // A partition that joins or leaves the count is not ingest.
   if (last?.name !== name || count < last.count || complete !== last.complete) samples = [];
   const base = samples.findLast((sample) => time - sample.time >= RATE_SECONDS) ?? samples[0];
-  const rate = base ? (count - base.count) / (time - base.time) : null;
+  const rate = time - base?.time > 0.5 ? (count - base.count) / (time - base.time) : null;
   samples = [...samples.slice(1 - HISTORY), { name, time, count, complete, rate }];
   return rate;
 }

@@ -94,6 +94,7 @@ controls.listen({
   },
 });
 
+byId("login").addEventListener("close", hurryStatus);
 byId("rejections").addEventListener("toggle", hurryStatus);
 byId("download").addEventListener("click", () =>
   download().catch((error) => showText(byId("notice"), error.message)),

@@ -24,7 +24,7 @@ function toggle(id) {
 
 function showCaption({ objective, count, key, start, end, clusters, sample, ...costs }) {
   const found = format.plural(clusters.length, `${objective} cluster`);
-  setText(byId("headline"), `${found} of ${format.plural(count, "point")}`);
+  setText(byId("headline"), count ? `${found} of ${format.plural(count, "point")}` : "No clusters");
   const coverage = [
     start && end ? format.interval(start, end) : "All time",
     key && `key ${key}`,

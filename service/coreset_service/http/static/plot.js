@@ -5,7 +5,7 @@ import { plural } from "./format.js";
 import { drawDots, drawMarks } from "./marks.js";
 import { Viewport } from "./viewport.js";
 
-const MARGIN = { left: 58, top: 4, right: 16, bottom: 26 };
+const MARGIN = { left: 58, top: 8, right: 16, bottom: 26 };
 const GLIDE_MS = 500;
 const PICK_PIXELS = 14;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");

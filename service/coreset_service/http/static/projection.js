@@ -1,5 +1,5 @@
 // Ways to lay a stream's points out on a plane. Each gives:
-//   place(point) -> [x, y]     path(from, to) -> the places along a line's stretch
+//   place(point) -> [x, y]     path(stops) -> the places along a line through these points
 //   titles                     the axes' names (null: no axis)
 //   aspect                     the true length of one x unit, in y units (null: unrelated)
 import { percent } from "./format.js";
@@ -9,7 +9,7 @@ const RADIANS = Math.PI / 180;
 const ARC_STEPS = 32;
 
 export const range = (values) => [Math.min(...values), Math.max(...values)];
-const straight = (place) => ({ place, path: (from, to) => [place(from), place(to)] });
+const straight = (place) => ({ place, path: (stops) => stops.map(place) });
 
 function onSphere([longitude, latitude]) {
   const [lambda, phi] = [longitude * RADIANS, latitude * RADIANS];
@@ -34,7 +34,11 @@ function geographic(points, fields) {
   const [south, north] = range(points.map((point) => point[1]));
   return {
     place,
-    path: (from, to) => greatCircle(from, to).map(place),
+    path: (stops) =>
+      stops
+        .slice(1)
+        .flatMap((stop, i) => greatCircle(stops[i], stop))
+        .map(place),
     titles: fields,
     aspect: Math.max(0.05, Math.cos(((south + north) / 2) * RADIANS)),
     geographic: true,

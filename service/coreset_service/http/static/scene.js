@@ -4,7 +4,7 @@ import { range } from "./projection.js";
 const TAIL = 0.002;
 
 /** The span of the bulk of the weight, widened to take in all but the far outliers. */
-function extent(dots, axis) {
+function extent(dots, marks, axis) {
   const sorted = dots.toSorted((a, b) => a.at[axis] - b.at[axis]);
   const quantile = (ordered) => {
     let share = 0;
@@ -13,7 +13,9 @@ function extent(dots, axis) {
   const [low, high] = [quantile(sorted), quantile(sorted.toReversed())];
   const reach = (high - low) / 4 || Infinity;
   const values = sorted.map((dot) => dot.at[axis]);
-  return range(values.filter((value) => value >= low - reach && value <= high + reach));
+  const near = values.filter((value) => value >= low - reach && value <= high + reach);
+  const centers = marks.filter(({ share }) => share > TAIL).map(({ at }) => at[axis]);
+  return range([...near, ...centers]);
 }
 
 export function buildScene({ points, weights, labels }, clusters, projection) {
@@ -25,15 +27,17 @@ export function buildScene({ points, weights, labels }, clusters, projection) {
     share: weights[i] / total,
     id: labels[i],
   }));
-  const marks = clusters.map(({ id, center, ends }) => ({
+  const marks = clusters.map(({ id, center, ends, share }) => ({
     id,
     at: (projection.placeCenter ?? projection.place)(center),
-    stretch: ends && projection.path(...ends),
+    share,
+    // By way of the centre, since a stretch may go the long way round the globe.
+    stretch: ends && projection.path([ends[0], center, ends[1]]),
   }));
   return {
     projection,
     marks,
     dots: dots.sort((a, b) => b.weight - a.weight), // light dots are drawn over heavy ones
-    box: [extent(dots, 0), projection.titles[1] === null ? [-3, 3] : extent(dots, 1)],
+    box: [extent(dots, marks, 0), projection.titles[1] === null ? [-3, 3] : extent(dots, marks, 1)],
   };
 }

@@ -1,0 +1,1 @@
+"""A package, so that its shared service stops when these tests end."""
