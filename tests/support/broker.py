@@ -1,6 +1,5 @@
 """A real Apache Kafka broker, run by scripts/kafka."""
 
-import logging
 import os
 import signal
 import socket
@@ -30,7 +29,7 @@ class Broker:
         self.port = free_port()
         self.address = f"127.0.0.1:{self.port}"
         self.folder = Path(folder)
-        self.config = {"bootstrap.servers": self.address, "logger": logging.getLogger("support")}
+        self.config = {"bootstrap.servers": self.address, "log_level": 0}
         self._command = [sys.executable, ROOT / "scripts" / "kafka", f"--data={folder}", *options]
         self._command += [f"--port={self.port}", f"--controller-port={free_port()}"]
         self._command += [f"--set={timer}" for timer in SHORT_TIMERS]

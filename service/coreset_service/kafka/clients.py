@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -46,7 +47,8 @@ class Clients:
     def close(self) -> None:
         """End every client's threads now; reference cycles would put that off."""
         while self._made:
-            with self._made.pop() as client:
+            # Closing raises a client's fatal error once more, in various wrappings.
+            with suppress(Exception), self._made.pop() as client:
                 if isinstance(client, Producer):
                     client.purge()
 

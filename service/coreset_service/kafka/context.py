@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from confluent_kafka import KafkaException
 
 from coreset_service.kafka.clients import Clients
-from coreset_service.kafka.errors import Unavailable
+from coreset_service.kafka.errors import TopicChanged, Unavailable
 from coreset_service.kafka.journal import Journal
 from coreset_service.kafka.table import PartitionTable
 from coreset_service.settings import StreamSettings
@@ -25,9 +25,13 @@ class Context:
     failures: list[BaseException] = field(default_factory=list)
 
     def fail(self, error: BaseException) -> None:
-        # Ending a session interrupts the calls that are under way, and that is no failure.
-        if not (self.ending.is_set() and isinstance(error, Unavailable | KafkaException)):
-            self.failures.append(error)
+        is_passing = isinstance(error, Unavailable | KafkaException)
+        if is_passing and self.ending.is_set():
+            return  # ending a session interrupts the calls that are under way
+        # Said now, since closing can take a while.
+        if is_passing and not isinstance(error, TopicChanged):
+            self.journal.report("session", self.clients.explain(error))
+        self.failures.append(error)
         self.ending.set()
 
     def spawn(self, name: str, step: Callable[[], None]) -> threading.Thread:

@@ -32,11 +32,11 @@ class Journal:
         with self._lock:
             return next(reversed(self._problems.values()), None)
 
-    def report(self, source: str, problem: str) -> None:
+    def report(self, source: str, problem: str, level: int = logging.WARNING) -> None:
         """Show a problem until its source resolves it."""
         with self._lock:
             self._problems[source] = self.scrub(problem)
-        self.limited(source, problem)
+        self.limited(source, problem, level)
 
     def resolve(self, source: str) -> None:
         with self._lock:

@@ -10,7 +10,6 @@ from coreset_service.kafka.checkpoint.writer import Aborted, StateWriter
 from coreset_service.kafka.context import Context
 from coreset_service.kafka.errors import TopicChanged, Unavailable, cause_of
 from coreset_service.kafka.partition import Partition, Progress
-from coreset_service.kafka.publisher import Announcer
 from coreset_service.kafka.topics import Topic, Topics
 
 POLL_SECONDS = 0.05
@@ -34,7 +33,6 @@ class Member:
         self._journal = context.journal
         self._topics, self._source, self._state = topics, source, state
         self._writer = StateWriter(context.clients, state.name, fit.describe(context.settings))
-        self._announcer = Announcer(context)
         self._member_id: str | None = None
         self._may_write = True
         self._next_checkpoint = time.monotonic() + context.settings.checkpoint_interval
@@ -66,8 +64,6 @@ class Member:
         elif now >= self._next_attempt:
             # Other nodes lack a partition until its first manifest, so that does not wait.
             self._save([partition for partition in owned if partition.stored.position < 0])
-        if (first := self._table.get(0)) and first.owned:
-            self._announcer.announce(first.stored.note)
 
     def close(self) -> None:
         """Checkpoint if memory can still be trusted, and leave the group."""
@@ -77,7 +73,6 @@ class Member:
             self._journal.limited("last checkpoint", f"no last checkpoint: {cause_of(error)}")
         self._may_write = False
         self._consumer.close()
-        self._announcer.close()
 
     def _guarded(self, callback: Callback) -> Callback:
         def run(consumer: Consumer, partitions: list[TopicPartition]) -> None:

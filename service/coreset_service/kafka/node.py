@@ -97,7 +97,7 @@ class StreamNode:
         return first.note if first else None
 
     def share(self, note: bytes) -> None:
-        """On the leader, store a note with the next checkpoint and send it to the output topic."""
+        """On the leader, store a note with the next checkpoint."""
         if first := self._table.get(0):
             first.set_note(note)
 
@@ -112,7 +112,7 @@ class StreamNode:
                 self._attempt()
                 self._context = self._new_context()
         except Exception as error:
-            self._journal.report("stopped", cause_of(error))
+            self._journal.report("stopped", cause_of(error), logging.ERROR)
             if not isinstance(error, ValueError):
                 self._journal.write(traceback.format_exc(), logging.ERROR)
 
@@ -121,6 +121,5 @@ class StreamNode:
             run_session(self._context)
         except TopicChanged as change:
             self._journal.write(f"{change}: joining again")
-        except (Unavailable, KafkaException) as error:
-            self._journal.report("session", self._context.clients.explain(error))
+        except (Unavailable, KafkaException):
             self._stopping.wait(RETRY_SECONDS)

@@ -66,7 +66,6 @@ class Stored:
 
     position: int = -1  # offset of the manifest
     chunks: dict[str, list[int]] = field(default_factory=dict)  # offsets, per blob name
-    note: bytes | None = None
 
 
 class Capture(NamedTuple):
@@ -89,7 +88,7 @@ class Partition:
         self.store = store
         self.progress = progress
         self.stored = stored or Stored()
-        self.note = self.stored.note
+        self.note: bytes | None = None
         self.figures = Figures.of(store)
         self.lock = threading.Lock()
         self.owned = False

@@ -1,4 +1,4 @@
-"""Writing to the user's topics."""
+"""Writing to a topic of the user's."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,8 +6,6 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from coreset_service.kafka.clients import Clients
-from coreset_service.kafka.context import Context
-from coreset_service.kafka.errors import cause_of
 from coreset_service.kafka.journal import Journal
 from coreset_service.settings import Connection
 
@@ -58,43 +56,3 @@ class Publisher:
 def _raise_first(outcomes: list[KafkaError | None]) -> None:
     if error := next(filter(None, outcomes), None):
         raise KafkaException(error)
-
-
-class Announcer:
-    """Sends each new note to the output topic. A failure is logged and holds nothing up."""
-
-    def __init__(self, context: Context) -> None:
-        self._settings = context.settings
-        self._journal = context.journal
-        self._producer = context.clients.publisher() if self._settings.output_topic else None
-        self._last: bytes | None = None
-
-    def announce(self, note: bytes | None) -> None:
-        if self._producer is None or self._settings.output_topic is None:
-            return
-        self._producer.poll(0)
-        if note is not None and note != self._last:
-            self._last = note
-            try:
-                self._producer.produce(
-                    self._settings.output_topic,
-                    note,
-                    self._settings.name,
-                    on_delivery=self._on_delivery,
-                )
-            except (KafkaException, BufferError) as error:
-                self._warn(cause_of(error))
-
-    def close(self) -> None:
-        if self._producer is not None:
-            self._producer.flush(1)
-
-    def _on_delivery(self, error: KafkaError | None, _: Message) -> None:
-        if error:
-            self._last = None  # send it again
-            self._warn(error.str())
-
-    def _warn(self, cause: str) -> None:
-        self._journal.limited(
-            "output", f"cannot publish to topic {self._settings.output_topic}: {cause}"
-        )

@@ -13,7 +13,6 @@ from coreset_service.kafka.ingest import Ingest
 from coreset_service.kafka.loader import Loader
 from coreset_service.kafka.member import Member
 from coreset_service.kafka.partition import Partition, Progress
-from coreset_service.kafka.publisher import Announcer
 from coreset_service.kafka.topics import Topics, state_topic_name
 
 SOLO_SURVEY_SECONDS = 0.1
@@ -27,7 +26,8 @@ def run_session(context: Context) -> None:
         stack.callback(context.journal.resolve_all_but, "session")
         try:
             (_start_in_group if context.settings.checkpoints else _start_solo)(context, stack)
-            context.journal.resolve("session")
+            if not context.ending.is_set():
+                context.journal.resolve("session")
             context.ending.wait()
         except BaseException as error:
             context.fail(error)
@@ -58,17 +58,14 @@ def _start_in_group(context: Context, stack: ExitStack) -> None:
 
 def _start_solo(context: Context, stack: ExitStack) -> None:
     """Without checkpoints nothing can be handed over, so the node reads every partition."""
-    consumer, announcer = context.clients.input_reader(), Announcer(context)
-    stack.callback(announcer.close)
-    _survey_solo(context, consumer, announcer)
+    survey = partial(_survey_solo, context, context.clients.input_reader())
+    survey()
     ingest = Ingest(context, confirm_topic=lambda: None)
     stack.callback(context.spawn("ingest", ingest.step).join)
-    stack.callback(
-        context.spawn("survey", partial(_survey_solo, context, consumer, announcer)).join
-    )
+    stack.callback(context.spawn("survey", survey).join)
 
 
-def _survey_solo(context: Context, consumer: Consumer, announcer: Announcer) -> None:
+def _survey_solo(context: Context, consumer: Consumer) -> None:
     table = context.table
     ranges = _offset_ranges(consumer, context.settings.topic)
     table.set_ends({number: end for number, (_, end) in ranges.items()})
@@ -81,8 +78,6 @@ def _survey_solo(context: Context, consumer: Consumer, announcer: Announcer) -> 
         )
         table.install(partition, claim)
     table.caught_up = True
-    if first := table.get(0):
-        announcer.announce(first.note)
     context.ending.wait(SOLO_SURVEY_SECONDS)
 
 

@@ -90,9 +90,9 @@ class StateReader:
             raise UnusableState(
                 f"the checkpoint of partition {number} cannot be read: {error}"
             ) from None
-        stored = Stored(found.position, root.parts | root_chunks, root.note)
+        stored = Stored(found.position, root.parts | root_chunks)
         partition = Partition(number, store, manifest.progress, stored)
-        partition.is_digest = digest
+        partition.note, partition.is_digest = root.note, digest
         return partition
 
     def scan(self, ranges: dict[int, range]) -> Iterator[tuple[int, int, Message]]:

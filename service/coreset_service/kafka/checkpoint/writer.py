@@ -100,8 +100,7 @@ class StateWriter:
                 self._flush()
             fence(self._producer, {d.partition.number: d.capture.progress for d in drafts})
         for draft in drafts:
-            stored = Stored(draft.position[0], draft.chunks, draft.capture.note)
-            draft.partition.mark_saved(draft.capture, stored)
+            draft.partition.mark_saved(draft.capture, Stored(draft.position[0], draft.chunks))
 
     def _send_parts(self, draft: Draft) -> None:
         for name, blob in draft.new_parts.items():

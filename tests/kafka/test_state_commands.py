@@ -1,0 +1,81 @@
+"""`coreset export`, `import` and `reset`."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from coreset_core import CoresetStore, CoresetStream, load
+from coreset_service.cli import main
+from support.rig import is_saved, wait_for
+
+
+def run(*arguments, answer=None):
+    return CliRunner().invoke(main, list(map(str, arguments)), input=answer, catch_exceptions=False)
+
+
+def address(rig):
+    return ["--brokers", rig.broker.address, "--topic", rig.topic]
+
+
+def backfill(rig, path, dimension=2, k=3):
+    points = np.random.default_rng(1).normal(size=(5000, dimension))
+    stream = CoresetStream(k=k, objectives=list(rig.settings().served_objectives))
+    stream.update(points)
+    path.write_bytes(stream.to_bytes())
+    return points
+
+
+def test_a_backfill_seeds_a_stream_once_and_export_returns_the_whole(rig, tmp_path):
+    seed, exported = tmp_path / "seed", tmp_path / "exported"
+    rig.feed.include(backfill(rig, seed), np.ones(5000))
+    rig.feed.send(1000)
+    assert "Added 5,000 points" in run("import", seed, *rig.arguments()).output
+    assert "imported already" in run("import", seed, *rig.arguments()).output
+    rig.assert_exact(node := rig.node())
+    wait_for(node, is_saved)
+    assert run("export", exported, *address(rig)).exit_code == 0
+    rig.feed.assert_summarised_by(CoresetStream.from_bytes(exported.read_bytes()))
+
+
+def test_export_reset_and_import_keep_windows_and_count_nothing_twice(rig, tmp_path):
+    rig.options["window"], file = 3600, tmp_path / "state"
+    rig.feed.send(1000)
+    rig.assert_exact(node := rig.node())
+    node.stop()
+    assert run("export", file, "--flat", *address(rig)).exit_code == 0
+    assert isinstance(load(file.read_bytes()), CoresetStream)
+    assert run("export", file, *rig.arguments()).exit_code == 0
+    assert isinstance(load(file.read_bytes()), CoresetStore)
+    assert run("reset", "--yes", *address(rig)).exit_code == 0
+    assert run("import", file, "--skip-input", *rig.arguments()).exit_code == 0
+    rig.feed.send(100)
+    rig.assert_exact(node := rig.node())
+    assert node.select(start=node.now() - 1800, end=node.now()).count == 1100
+
+
+def test_reset_needs_a_stopped_stream_and_a_yes(rig):
+    rig.feed.send(100)
+    rig.assert_exact(node := rig.node())
+    assert "stop them first" in run("reset", "--yes", *address(rig)).output
+    node.stop()
+    assert run("reset", *address(rig), answer="n\n").exit_code == 1
+    rig.assert_stored_exactly()
+
+    wait_for(api := rig.node(role="api"), lambda status: status.count == 100)
+    assert run("reset", *address(rig), answer="y\n").exit_code == 0
+    wait_for(api, lambda status: status.count == 0 and not status.complete)
+    api.stop()
+    assert "holds no checkpoint" in run("export", "unused", *address(rig)).output
+    rig.assert_exact(rig.node(k=5))
+
+
+@pytest.mark.parametrize(
+    ("made_with", "cause"), [({"dimension": 3}, "3 dimensions"), ({"k": 2}, "k")]
+)
+def test_a_backfill_that_does_not_fit_is_refused(rig, tmp_path, made_with, cause):
+    backfill(rig, tmp_path / "seed", **made_with)
+    result = run("import", tmp_path / "seed", *rig.arguments())
+    assert result.exit_code == 1
+    assert cause in result.output
+    rig.feed.send(10)
+    rig.assert_exact(rig.node())
