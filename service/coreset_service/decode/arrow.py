@@ -2,11 +2,12 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from coreset_service.decode.arrow_sizes import shared_size, unpacked_size
 from coreset_service.decode.batch import Rejection
 from coreset_service.decode.columns import read_table
 from coreset_service.decode.forms import Form
@@ -16,7 +17,15 @@ from coreset_service.settings import Layout
 
 STREAM_MAGIC = b"\xff\xff\xff\xff"
 FILE_MAGIC = b"ARROW1"
-_DAMAGED = (pa.ArrowException, OSError, ValueError, OverflowError, struct.error)
+RUN_BYTES = 1 << 18  # Small messages are joined up to this size, to share the cost per column.
+_REFUSED = (Unusable, pa.ArrowException, OSError, ValueError, OverflowError, struct.error)
+_ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
+
+
+class _Opened(NamedTuple):
+    position: int
+    table: pa.RecordBatch
+    size: int
 
 
 def arrow_form(layout: Layout) -> Form:
@@ -26,80 +35,69 @@ def arrow_form(layout: Layout) -> Form:
         return value
 
     def collect(values: list[bytes]) -> Rows:
-        return merge([_read(value, position, layout) for position, value in enumerate(values)])
+        refused: list[Rejection] = []
+        parts = [_read(run, layout) for run in _runs(values, layout.dimension, refused)]
+        return merge([no_rows(layout.dimension, refused), *parts])
 
     return Form((STREAM_MAGIC[:1], FILE_MAGIC[:1]), parse, collect)
 
 
-def _read(value: bytes, position: int, layout: Layout) -> Rows:
-    nothing = no_rows(layout.dimension)
+def _runs(values: list[bytes], dimension: int, refused: list[Rejection]) -> Iterator[list[_Opened]]:
+    """Neighbouring messages with one schema. Those that cannot be opened go to `refused`."""
+    run: list[_Opened] = []
+    size = 0
+    for position, value in enumerate(values):
+        try:
+            opened = _open(value, position, dimension)
+        except _REFUSED as error:
+            refused.append(_rejection(position, error))
+            continue
+        size += opened.size
+        if run and (size > RUN_BYTES or opened.table.schema != run[0].table.schema):
+            yield run
+            run, size = [], opened.size
+        run.append(opened)
+    if run:
+        yield run
+
+
+def _read(run: list[_Opened], layout: Layout) -> Rows:
+    places, tables, _ = zip(*run, strict=True)
     try:
-        tables = _record_batches(value, layout.dimension)
-        parts = [read_table(table, np.full(len(table), position), layout) for table in tables]
-        return merge([nothing, *parts])
-    except Unusable as fault:
-        return replace(nothing, rejections=[Rejection(position, fault.reason, fault.field)])
-    except _DAMAGED:
-        return replace(nothing, rejections=[Rejection(position, "malformed")])
+        return read_table(_join(list(tables)), np.repeat(places, list(map(len, tables))), layout)
+    except _REFUSED as error:
+        if len(run) > 1:
+            return merge([_read([opened], layout) for opened in run])
+        return no_rows(layout.dimension, [_rejection(places[0], error)])
 
 
-def _record_batches(value: bytes, dimension: int) -> Iterator[pa.RecordBatch]:
+def _open(value: bytes, position: int, dimension: int) -> _Opened:
     # A file is a stream between a magic and a footer. Only the stream, which is checked, is read.
     stream = pa.py_buffer(value)[value.index(STREAM_MAGIC) :]
-    unpacked = sum(map(_unpacked_size, pa.ipc.MessageReader.open_stream(stream)))
+    unpacked = sum(map(unpacked_size, pa.ipc.MessageReader.open_stream(stream)))
     check_size(unpacked)
+    reader = pa.ipc.open_stream(stream, options=_ONE_THREAD)
+    kinds = enumerate(reader.schema.types)
+    complex_columns = [index for index, kind in kinds if not pa.types.is_primitive(kind)]
+    tables = []
     numbers = shared = 0
-    for table in pa.ipc.open_stream(stream, options=pa.ipc.IpcReadOptions(use_threads=False)):
+    for table in reader:
         table.validate()
         numbers += len(table) * dimension  # A column of nulls has any length in no bytes.
-        shared += sum(map(_shared_size, table.columns))
+        shared += sum(shared_size(table.column(index)) for index in complex_columns)
         check_size(numbers, MAX_MESSAGE_NUMBERS)
         check_size(shared)
         table.validate(full=True)
-        yield table
+        tables.append(table)
+    table = _join(tables or [pa.RecordBatch.from_pylist([], reader.schema)])
+    return _Opened(position, table, max(len(value), unpacked, shared, numbers))
 
 
-def _shared_size(column: pa.Array) -> int:
-    """Bytes that may be stored once and used many times: string views and dictionaries."""
-    if pa.types.is_string_view(column.type) and len(column):
-        return int(np.frombuffer(column.buffers()[1], np.uint32, 4 * len(column))[::4].sum())
-    if pa.types.is_dictionary(column.type):
-        dictionary = column.dictionary
-        return int(len(dictionary) + dictionary.nbytes + _shared_size(dictionary))
-    if pa.types.is_struct(column.type):
-        return sum(_shared_size(column.field(index)) for index in range(column.type.num_fields))
-    return _shared_size(column.values) if hasattr(column, "values") else 0
+def _join(tables: list[pa.RecordBatch]) -> pa.RecordBatch:
+    return pa.concat_batches(tables) if len(tables) > 1 else tables[0]
 
 
-def _unpacked_size(message: pa.ipc.Message) -> int:
-    """What pyarrow would allocate for this message. It has no limit of its own.
-
-    The field numbers are those of Arrow's Message.fbs.
-    """
-    metadata = message.metadata.to_pybytes()
-    if b"ARROW:experimental_compression" in metadata:  # before Arrow 1.0; not measured here
-        raise Unusable("malformed")
-    if message.type not in ("record batch", "dictionary"):
-        return 0
-    batch = _follow(metadata, struct.unpack_from("<I", metadata)[0], 2)  # Message.header
-    if message.type == "dictionary":
-        batch = _follow(metadata, batch, 1)  # DictionaryBatch.data
-    if not _follow(metadata, batch, 3):  # RecordBatch.compression
-        return 0
-    buffers = _follow(metadata, batch, 2)  # RecordBatch.buffers: a count, then (offset, length)
-    end = buffers + 4 + 16 * struct.unpack_from("<I", metadata, buffers)[0]
-    # A compressed buffer begins with its real length, or with -1 if it was left as it is.
-    return sum(
-        max(struct.unpack_from("<q", message.body, offset)[0], 0)
-        for offset, length in struct.iter_unpack("<QQ", metadata[buffers + 4 : end])
-        if length
-    )
-
-
-def _follow(flatbuffer: bytes, table: int, field: int) -> int:
-    """Where a FlatBuffers table's field points to, or 0 if it is not set."""
-    vtable = table - struct.unpack_from("<i", flatbuffer, table)[0]
-    if 4 + 2 * field >= struct.unpack_from("<H", flatbuffer, vtable)[0]:
-        return 0
-    offset = struct.unpack_from("<H", flatbuffer, vtable + 4 + 2 * field)[0]
-    return offset and int(table + offset + struct.unpack_from("<I", flatbuffer, table + offset)[0])
+def _rejection(position: int, error: Exception) -> Rejection:
+    if isinstance(error, Unusable):
+        return Rejection(position, error.reason, error.field)
+    return Rejection(position, "malformed")

@@ -1,6 +1,7 @@
 """A form is one shape of message that can be read in bulk. This module tries them in turn."""
 
 from collections.abc import Callable, Sequence
+from statistics import mode
 from typing import Any, NamedTuple
 
 import msgspec
@@ -25,8 +26,8 @@ MISFIT = (msgspec.DecodeError, TypeError, ValueError, RecursionError)
 
 def read_forms(values: list[Any], forms: Sequence[Form], fallback: Reader) -> Rows:
     """Read each value in the form that fits it, and with `fallback` if none does."""
-    sample = values[len(values) // 2] if values else None
-    start = bytes(memoryview(sample or b"")[:2])
+    # The usual beginning of the first few says which form to try first.
+    start = mode([bytes(memoryview(value or b"")[:2]) for value in values[:9]] or [b""])
     parts: list[Rows] = []
     places = np.arange(len(values))
     for form in sorted(forms, key=lambda form: not start.startswith(form.starts)):

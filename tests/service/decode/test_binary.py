@@ -111,6 +111,26 @@ def test_arrow_side_columns(text):
     assert causes(batch) == [("null_value", "pos.x"), ("too_long", "k"), ("wrong_type", "pos.y")]
 
 
+def test_small_arrow_messages_keep_their_own_keys_and_faults():
+    def message(x, keys):
+        kind = pa.dictionary(pa.int8(), pa.string())
+        return arrow({"x": [x] * len(keys), "k": pa.array(keys, kind)})
+
+    # Together these have more keys than their index type can number.
+    crowded = [message(4.0, [f"{side}{n}" for n in range(100)]) for side in "lr"]
+    for rest in ([], crowded):
+        messages = [message(1.0, ["a"]), message(np.nan, ["b"]), message(3.0, ["c", "a"]), *rest]
+        batch = decode(messages, fields=("x",), key_field="k")
+        assert [(x, key) for (x,), *_, key in as_rows(batch)[:3]] == [(1, "a"), (3, "c"), (3, "a")]
+        assert len(batch.points) == 3 + 100 * len(rest)
+        assert batch.rejections == [Rejection(1, "not_finite", "x")]
+
+
+def test_arrow_without_rows_is_no_fault():
+    batch = decode([arrow(pa.table(COLUMNS).slice(0, 0))], fields=XY)
+    assert (batch.points.shape, batch.rejections) == ((0, 2), [])
+
+
 def test_arrow_missing_column_is_named():
     assert causes(decode([arrow({"x": [1]})], fields=XY)) == [("missing_field", "y")]
 
