@@ -1,5 +1,6 @@
 """Request bodies: read within the limit, and decoded like the topic's own messages."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,6 +16,8 @@ from coreset_service.http.service import service_of
 from coreset_service.settings import Layout, StreamSettings
 
 MAX_POINTS = 100_000
+MAX_JSON_VALUES = 2_000_000
+UPLOAD_SECONDS = 60
 MAX_MESSAGE_BYTES = 990_000  # with its headers, below a broker's default limit
 ENVELOPES = ("payload.", "after.", "before.")
 
@@ -58,12 +61,17 @@ async def _read(request: Request, limit: int) -> bytes:
         raise too_large
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise too_large
+        async with asyncio.timeout(UPLOAD_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+    except TimeoutError:
+        raise HTTPException(408, f"the body did not arrive within {UPLOAD_SECONDS} s") from None
     except ClientDisconnect:
         raise HTTPException(400, "the body is incomplete") from None
+    if body.count(b",") > MAX_JSON_VALUES:  # Parsed, a short value takes 30 times its bytes.
+        raise HTTPException(413, f"a body takes at most {MAX_JSON_VALUES} JSON values")
     return bytes(body)
 
 

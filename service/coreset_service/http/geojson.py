@@ -14,7 +14,7 @@ def to_geojson(clustering: Clustering) -> FeatureCollection:
         Feature(id=cluster.id, geometry=_geometry(cluster), properties=cluster.model_dump())
         for cluster in clustering.clusters
     ]
-    summary = clustering.model_dump(exclude={"clusters", "sample"})
+    summary = clustering.model_dump(exclude={"clusters"})
     return FeatureCollection(features=features, summary=summary)
 
 

@@ -30,15 +30,15 @@ def encode(model: BaseModel) -> bytes:
     return model.__pydantic_serializer__.to_json(model)
 
 
-def clustering(snapshot: Snapshot, problem: Problem, examples: int, points: int | None) -> Reply:
+def clustering(
+    snapshot: Snapshot, problem: Problem, examples: int, points: int | None, form: str
+) -> Reply:
     answer = snapshot.clustering(problem, examples)
     if points:
         answer.sample = _sample(snapshot, problem, points)
+    if form == "geojson":
+        return Reply(encode(to_geojson(answer)), "application/geo+json")
     return Reply(encode(answer))
-
-
-def geojson(snapshot: Snapshot, problem: Problem, examples: int) -> Reply:
-    return Reply(encode(to_geojson(snapshot.clustering(problem, examples))), "application/geo+json")
 
 
 def cost_curve(snapshot: Snapshot, problems: tuple[Problem, ...]) -> Reply:

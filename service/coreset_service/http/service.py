@@ -1,10 +1,12 @@
 """What the routes of one server share, and how a route finds its stream."""
 
 import asyncio
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from cachetools import LRUCache
 from fastapi import HTTPException, Request
 
 from coreset_service.answers import Answers
@@ -16,6 +18,7 @@ from coreset_service.settings import ServerSettings
 Result = TypeVar("Result")
 
 MAX_CONCURRENT_BODIES = 16
+REMEMBERED_URLS = 1024
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Service:
     streams: dict[str, Answers]
     publishers: dict[str, Publisher]
     metrics: Metrics
+    parsed_urls: LRUCache[Hashable, Callable[[], Future[Any]]] = field(
+        default_factory=lambda: LRUCache(REMEMBERED_URLS)
+    )
     body_slots: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(MAX_CONCURRENT_BODIES)
     )

@@ -8,10 +8,14 @@ from coreset_service.answers import BadQuestion
 from coreset_service.answers.elbow import default_ks
 from coreset_service.http import downloads, models, replies
 from coreset_service.http.queries import ClusteringQuery, CoresetQuery, CurveQuery
-from coreset_service.http.service import answering_stream, outcome, refusals
+from coreset_service.http.repeats import RepeatableRoute, respond
+from coreset_service.http.service import answering_stream, refusals
 
 router = APIRouter(
-    prefix="/v1/streams/{name}", tags=["answers"], responses=refusals(404, 422, 429, 503)
+    prefix="/v1/streams/{name}",
+    tags=["answers"],
+    route_class=RepeatableRoute,
+    responses=refusals(404, 422, 429, 503),
 )
 
 
@@ -27,14 +31,12 @@ async def clustering(
     answers = answering_stream(request, name)
     settings = answers.node.settings
     scope, problem = query.scope(settings), query.problem_at(query.k, settings)
-    if query.format == "json":
-        details = query.examples, query.points
-        future = answers.ask(scope, query.fresh, replies.clustering, problem, *details)
-    elif settings.geometry == "geo":
-        future = answers.ask(scope, query.fresh, replies.geojson, problem, query.examples)
-    else:
+    if query.format == "geojson" and settings.geometry != "geo":
         raise BadQuestion("format: geojson needs a stream with --geometry geo")
-    return (await outcome(future)).response()
+    details = problem, query.examples, query.points, query.format
+    return await respond(
+        request, lambda: answers.ask(scope, query.fresh, replies.clustering, *details)
+    )
 
 
 @router.get(
@@ -48,8 +50,10 @@ async def coreset(request: Request, name: str, query: Annotated[CoresetQuery, Qu
     if query.format == "bytes" and query.size:
         raise BadQuestion("size: format=bytes always holds the whole summary")
     scope = query.scope(answers.node.settings)
-    future = answers.ask(scope, query.fresh, downloads.coreset, query.size, query.format)
-    return (await outcome(future)).response()
+    return await respond(
+        request,
+        lambda: answers.ask(scope, query.fresh, downloads.coreset, query.size, query.format),
+    )
 
 
 @router.get("/cost-curve", response_model=models.CostCurve)
@@ -60,6 +64,7 @@ async def cost_curve(
     answers = answering_stream(request, name)
     settings = answers.node.settings
     ks = sorted(set(query.ks)) or default_ks(settings.k)
-    problems = tuple(query.problem_at(k, settings) for k in ks)
-    future = answers.ask(query.scope(settings), query.fresh, replies.cost_curve, problems)
-    return (await outcome(future)).response()
+    scope, problems = query.scope(settings), tuple(query.problem_at(k, settings) for k in ks)
+    return await respond(
+        request, lambda: answers.ask(scope, query.fresh, replies.cost_curve, problems)
+    )

@@ -114,6 +114,12 @@ def test_large_bodies_are_refused(local):
     assert local.refusal("points", {"x": 1, "y": 2, "note": "a" * 10**6})[0] == 413
 
 
+def test_a_body_of_very_many_short_values_is_not_parsed(locked):
+    body = b"[" + b"1," * 3_000_000 + b"1]"
+    response = locked.client.post(f"{locked.url}/assign", content=body, headers=BEARER)
+    assert response.status_code == 413 and "JSON values" in response.json()["detail"]
+
+
 def test_posted_points_are_all_published_or_none(start):
     stream = start(fields="pos.x,pos.y", allow_publish=True)
     good = {"pos": {"x": 1, "y": 2}}
@@ -154,6 +160,7 @@ def test_without_a_broker_the_node_is_alive_but_not_ready(start, dead_address):
 
 def test_a_stopped_stream_never_looks_healthy(start):
     stream = start(dim=1)
+    stream.get("clustering")
     stream.answers.node.stop()
     for path in ("/healthz", "/readyz", f"{stream.url}/clustering"):
         assert stream.client.get(path).status_code == 503
