@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from io import BufferedReader
 from pathlib import Path
-from typing import cast
+from typing import Never, cast
 
 import pyarrow as pa
 from pydantic import ValidationError
@@ -25,7 +25,7 @@ from coreset_service.settings import Layout
 class PointFile:
     """An open file, to be read once and in bounded memory."""
 
-    def __init__(self, source: Source, file: BufferedReader, bar: "tqdm[None]") -> None:
+    def __init__(self, source: Source, file: BufferedReader, bar: "tqdm[Never]") -> None:
         self.skipped = Skipped()
         self._source, self._file, self._bar = source, file, bar
 
