@@ -8,7 +8,7 @@ import numpy as np
 from coreset_core.arrays import Floats, Ints
 from coreset_core.kernels.jit import helper, kernel
 from coreset_core.kernels.nearest import label_rows, measure_rows
-from coreset_core.kernels.scalars import power, uniform
+from coreset_core.kernels.scalars import CLEARLY, power, uniform
 
 
 class Rules(NamedTuple):
@@ -122,7 +122,7 @@ def _propose(
             for column in range(d):
                 gap = points[row, column] - points[first, column]
                 squared += gap * gap
-            if 0 < squared < least:
+            if 0 < squared < CLEARLY * least:
                 other, least = row, squared
         for column in range(d):
             basis[axis, column] = points[other, column] - anchor[column]
@@ -149,6 +149,8 @@ def grow(
     n, k, (j, d) = len(points), len(bases), bases.shape[1:]
     running, squared, only = np.empty(n), np.empty((trials, n)), np.zeros(n, np.int64)
     tried_anchors, tried_bases = np.empty((trials, d)), np.empty((trials, j, d))
+    for row in range(0 if have else n):
+        fit.squared[row], fit.kept[row] = 1.0, weights[row]
     for flat in range(have, k):
         cost = 0.0
         for row in range(n):
@@ -166,11 +168,11 @@ def grow(
             for row in range(n if trials > 1 else 0):
                 gap = min(squared[trial, row], fit.squared[row]) if flat else squared[trial, row]
                 cost += fit.kept[row] * power(gap, rules.z)
-            if cost < least:
+            if cost < CLEARLY * least:
                 best, least = trial, cost
         copy_flat(tried_anchors, tried_bases, best, anchors, bases, flat)
         for row in range(n):
-            closer = (flat == 0) | (squared[best, row] < fit.squared[row])
+            closer = (flat == 0) | (squared[best, row] < CLEARLY * fit.squared[row])
             fit.labels[row] = flat if closer else fit.labels[row]
             fit.squared[row] = squared[best, row] if closer else fit.squared[row]
         if rules.ignored > 0:
@@ -280,6 +282,7 @@ def refine(
     anchors: Floats,
     bases: Floats,
     fit: Fit,
+    is_current: bool,
     rounds: int,
     tolerance: float,
     to_beat: float,
@@ -292,8 +295,9 @@ def refine(
     """
     columns, cost, passes = np.arange(points.shape[1]), np.inf, 0
     while True:
-        label_rows(points, columns, anchors, bases, fit.labels)
-        measure_rows(points, anchors, bases, fit.labels, fit.squared)
+        if passes or not is_current:
+            label_rows(points, columns, anchors, bases, fit.labels)
+            measure_rows(points, anchors, bases, fit.labels, fit.squared)
         before, cost = cost, tally(weights, rules, fit)
         passes += 1
         gain = before - cost

@@ -6,6 +6,9 @@ import numpy as np
 
 from coreset_core.kernels.jit import helper
 
+# Near-ties go to the first, so that rounding (as from a change of units) decides nothing.
+CLEARLY = 1 - 1e-9
+
 
 @helper
 def uniform(seed: int, index: int) -> float:

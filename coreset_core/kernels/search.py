@@ -1,5 +1,6 @@
 """Local search over sets of flats: add a few, settle, drop the least useful, settle again.
 
+Lines and flats have deep local optima, so for them most attempts first tear out a few at random.
 It is one kernel so that a solve takes the GIL once, however busy the other threads are.
 """
 
@@ -9,9 +10,10 @@ from coreset_core.arrays import Floats
 from coreset_core.kernels.fitting import Fit, Rules, copy_flat, grow, refine
 from coreset_core.kernels.jit import helper, kernel
 from coreset_core.kernels.nearest import label_rows, measure_rows
-from coreset_core.kernels.scalars import power, reseed, uniform
+from coreset_core.kernels.scalars import CLEARLY, power, reseed, uniform
 
 _STRIDE, _SMOOTHING = 1.7, 0.02
+_MOST_TORN_OUT = 5
 
 
 @helper
@@ -59,7 +61,7 @@ def search(
     Returns the cost and the number of flats in use.
     """
     k, j, d = bases.shape
-    depth, trials = 2 + k // 8, 3 + 5 * min(j, 2)
+    depth, trials = 2 + k // 8, 3 + 5 * min(j, 1)
     new_anchors, new_bases = np.empty((k + depth, d)), np.empty((k + depth, j, d))
     best, attempt = np.inf, 0
     while attempt == 0 or (passes > 0 and best > 0):
@@ -67,11 +69,18 @@ def search(
         size = have
         for flat in range(have):
             copy_flat(anchors, bases, flat, new_anchors, new_bases, flat)
-        extra = 0 if attempt == 1 else 1 + int(depth * uniform(seed, -attempt))
+        draw = reseed(seed, attempt)
+        extra = 0 if attempt == 1 else 1 + int(depth * uniform(draw, -1))
+        if attempt > 1 and uniform(draw, -2) < (0.8 if j else 0.2):
+            for lost in range(1 + int(min(have, _MOST_TORN_OUT) * uniform(draw, -3))):
+                size -= 1
+                gone = int((size + 1) * uniform(draw, -4 - lost))
+                copy_flat(new_anchors, new_bases, size, new_anchors, new_bases, gone)
+            extra -= 1
         # Stage -1 only assigns, stage 0 adds flats, and each later stage drops one.
-        for stage in range(-1 if have else 0, extra + 1):
+        for stage in range(-1 if size else 0, extra + 1):
             if stage == 0:
-                room, draw = k + extra, reseed(seed, attempt)
+                room = k + extra
                 grown_anchors, grown_bases = new_anchors[:room], new_bases[:room]
                 size = grow(
                     points, weights, rules, grown_anchors, grown_bases, size, fit, trials, draw
@@ -82,11 +91,11 @@ def search(
             last = stage == extra
             rounds = 100 if last else 3 if stage == 0 else 0
             cost, made = refine(
-                points, weights, rules, new_anchors[:size], new_bases[:size], fit,
+                points, weights, rules, new_anchors[:size], new_bases[:size], fit, stage == 0,
                 rounds, 1e-4, best if last else np.inf, _STRIDE, _SMOOTHING,
             )  # fmt: skip
             passes -= made + 1
-        if cost < best or attempt == 1:
+        if cost < CLEARLY * best or attempt == 1:
             best, have = cost, size
             for flat in range(size):
                 copy_flat(new_anchors, new_bases, flat, anchors, bases, flat)

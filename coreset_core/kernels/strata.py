@@ -10,9 +10,11 @@ import numpy as np
 from coreset_core.arrays import Floats, Ints
 from coreset_core.kernels.jit import helper, kernel
 from coreset_core.kernels.lanes import WIDTH, load, splat, store, total
-from coreset_core.kernels.scalars import uniform
+from coreset_core.kernels.scalars import CLEARLY, uniform
 
 _CANDIDATES = 12
+_FEW = 3  # so few strata cannot cancel each other, and choosing would only favour central rows
+_SPREAD = 0.15  # how much an error in the spread counts beside one in the mean
 
 
 @helper
@@ -96,10 +98,12 @@ def split_strata(
                 for column in range(width):
                     mean, variance = moments[0, column], moments[1, column]
                     spread += variance + unseen[column] * mean * mean
-                    widest = column if variance > moments[1, widest] else widest
+                    widest = column if CLEARLY * variance > moments[1, widest] else widest
                 if moments[1, widest] > 0:
-                    columns[start], cuts[start] = widest, moments[0, widest]
-                    _push(risks, heap, waiting, mass * np.sqrt(spread), start)
+                    nudge = 1e-6 * uniform(0, start)  # breaks ties, as CLEARLY does
+                    columns[start] = widest
+                    cuts[start] = moments[0, widest] + nudge * np.sqrt(moments[1, widest])
+                    _push(risks, heap, waiting, mass * np.sqrt(spread) * (1 + nudge), start)
                     waiting += 1
                 start = stops[start]
             if waiting == 0:
@@ -108,8 +112,11 @@ def split_strata(
             start = _pop(risks, heap, waiting)
             stop = stops[start]
             middle = _partition(table, order, start, stop, columns[start], cuts[start])
-            if middle == start:  # the mean rounded to the least value
-                cut = np.nextafter(cuts[start], np.inf)
+            if middle in (start, stop):  # one row is so heavy that the mean is hardly beside it
+                cut = cuts[start] if middle == start else -np.inf
+                for place in range(start, stop if middle == stop else start):
+                    cut = max(cut, table[order[place], columns[start]])
+                cut = np.nextafter(cut, np.inf) if middle == start else cut
                 middle = _partition(table, order, start, stop, columns[start], cut)
             if start < middle < stop:
                 stops[start], stops[middle] = middle, stop
@@ -131,17 +138,20 @@ def pick_rows(
     n, width = table.shape
     rows, owners, variances = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n)
     moments, debt, spread_debt = np.empty((2, width)), np.zeros(width), 0.0
-    start = stratum = root = 0
+    start = stratum = root = candidates = 0
     while start < n:
         stop = stops[start]
         if start == roots[root]:
-            root, spread_debt = root + 1, 0.0
+            root, spread_debt, ahead = root + 1, 0.0, start
+            for _ in range(_FEW):
+                ahead = stops[ahead] if ahead < roots[root] else ahead
+            candidates = _CANDIDATES if ahead < roots[root] else 1
             for column in range(width):
                 debt[column] = 0.0
         mass, variance = _moments(table, weights, order, start, stop, moments), 0.0
         for column in range(width):
             variance += max(moments[1, column], 0.0)
-        step = mass / _CANDIDATES
+        step = mass / candidates
         due = step * uniform(seed, stratum)
         best, least, best_excess = order[start], np.inf, 0.0
         for place in range(start, stop):
@@ -157,8 +167,8 @@ def pick_rows(
                     left, away = left + after * after, away + gap * gap
                 excess = total(away) - variance
                 spread_left = excess + spread_debt / mass
-                score = total(left) + 0.5 * spread_left * (spread_left / variance)
-                if score < least:
+                score = total(left) + _SPREAD * spread_left * (spread_left / variance)
+                if score < CLEARLY * least:
                     best, least, best_excess = row, score, excess
         for column in range(width):
             debt[column] += mass * (table[best, column] - moments[0, column])

@@ -4,7 +4,7 @@ import numpy as np
 
 from coreset_core.arrays import Column, Floats, Ints, sum_by
 
-_DEVIATIONS = 2.0
+_DEVIATIONS, _OPTIMISM = 1.5, 4.0  # set by measurement: see docs/algorithm.md
 
 
 def estimate_error(costs: Floats, weights: Floats, noise: Column, labels: Ints) -> float:
@@ -22,4 +22,4 @@ def estimate_error(costs: Floats, weights: Floats, noise: Column, labels: Ints) 
     typical = sum_by(labels, shares)[labels] * weights / np.maximum(mass, 5e-324)
     variance = noise @ np.square(shares - typical)
     optimism = (noise * shares) @ (weights / np.maximum(mass, 5e-324))
-    return float(_DEVIATIONS * np.sqrt(variance) + optimism)
+    return float(_DEVIATIONS * np.sqrt(variance) + _OPTIMISM * optimism)

@@ -51,10 +51,11 @@ class Flats(NamedTuple):
         rounds: int,
         tolerance: float = 0.0,
         smoothing: float = 0.02,
+        known: Fit | None = None,
     ) -> Fit:
         """Move the flats downhill, in place; returns how they then serve the points."""
-        fit = blank_fit(weights)
-        refine(points, weights, rules, *self, fit, rounds, tolerance, np.inf, 1.0, smoothing)
+        fit, limits = known or blank_fit(weights), (rounds, tolerance, np.inf)
+        refine(points, weights, rules, *self, fit, known is not None, *limits, 1.0, smoothing)
         return fit
 
 

@@ -10,7 +10,7 @@ from coreset_core.geometry import unit_rows
 from coreset_core.kernels.fitting import Rules, blank_fit, grow
 from coreset_core.problems.flats import Flats, orthonormal
 
-_MOST_COORDINATES = 12
+_MOST_COORDINATES = 14
 _LEAST_SCOUTED = 10  # in fewer dimensions a full search is as quick
 
 
@@ -31,7 +31,7 @@ class FlatView:
             anchors, bases, trials = flats.anchors[:room], flats.bases[:room], 4 if self.j else 1
             have = grow(points, weights, rules, anchors, bases, have, fit, trials, seed + turn)
         flats = flats.take(slice(have))
-        fit = flats.refine(points, weights, rules, rounds=6 if self.j else 2)
+        fit = flats.refine(points, weights, rules, rounds=6 if self.j else 2, known=fit)
         return FlatGuide(flats, points, fit.labels, fit.squared)
 
 

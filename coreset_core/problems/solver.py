@@ -3,10 +3,17 @@
 import numpy as np
 
 from coreset_core.arrays import Floats, sum_by
+from coreset_core.geometry import EUCLIDEAN
 from coreset_core.kernels.fitting import Fit, Rules, blank_fit, tally
 from coreset_core.kernels.search import search
 from coreset_core.problems.base import Evidence
 from coreset_core.problems.flats import Flats
+from coreset_core.problems.guides import FlatView
+from coreset_core.sample import Sample
+from coreset_core.sampling.bicriteria import Focus
+from coreset_core.sampling.reduce import reduce
+
+_DRAFT_ROWS, _DRAFT_ROWS_PER_FLAT = 500, 50
 
 
 def solve_flats(
@@ -14,17 +21,27 @@ def solve_flats(
 ) -> tuple[Flats, Fit]:
     """Up to k flats of the embedded space, and how they serve the rows held."""
     points = np.asarray(evidence.geometry.embed(evidence.coreset.points), np.float64)
-    weights, d = evidence.coreset.weights, points.shape[1]
+    coreset, d = Sample(points, {"weights": evidence.coreset.weights}), points.shape[1]
     flats, have = Flats.blank(k, j, d), 0
     if not len(points):
-        return flats.take(slice(0)), blank_fit(weights)
+        return flats.take(slice(0)), blank_fit(coreset.weights)
     if start is not None and start.bases.shape[1:] == (j, d):
         have = min(k, len(start.anchors))
         flats.anchors[:have], flats.bases[:have] = start.take(slice(have))
-    passes = _search_passes(k, j, d, rules) // (3 if have == k else 1)
-    seed = int(rng.integers(1 << 53))
-    _, used = search(points, weights, rules, *flats, have, blank_fit(weights), passes, seed)
-    flats = flats.take(slice(used))
+    work = _search_passes(k, j, d, rules) * len(coreset) // (3 if have == k else 1)
+    stages = [(coreset, 1.0)]
+    draft_size = max(_DRAFT_ROWS, _DRAFT_ROWS_PER_FLAT * k * (1 + j))
+    if work and len(coreset) > 2 * draft_size:  # basins are found as well on fewer points
+        views = (FlatView(), FlatView(j, rules.through_origin)) if j else (FlatView(),)
+        focus = Focus(k, dict.fromkeys(views, (rules.z,)), EUCLIDEAN)
+        stages = [(reduce(coreset, draft_size, focus, rng)[0], 0.65), (coreset, 0.35)]
+    for sample, share in stages:
+        weights, passes = sample.weights, int(share * work / len(sample))
+        fit, seed = blank_fit(weights), int(rng.integers(1 << 53))
+        have = search(
+            np.asarray(sample.points, np.float64), weights, rules, *flats, have, fit, passes, seed
+        )[1]
+    flats = flats.take(slice(have))
     return flats, _polish(flats, evidence, rules)
 
 
@@ -32,7 +49,7 @@ def _search_passes(k: int, j: int, d: int, rules: Rules) -> int:
     """How many passes over the coreset the local search may spend."""
     if k == 1 and j == 0 and not rules.ignored:
         return 0  # convex: descent alone finds the optimum
-    passes = 2500 if j else 500 if rules.z == 2 else 900
+    passes = 1800 if j else 500 if rules.z == 2 else 900
     return int(passes * min(1.0, max(0.25, (8 / d) ** 0.5)))
 
 

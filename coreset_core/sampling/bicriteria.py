@@ -1,15 +1,33 @@
 """The bicriteria solution B of a weighted set, with the scale of its cost."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points, sum_by
 from coreset_core.geometry import Geometry
 from coreset_core.problems.base import Guide, View
-from coreset_core.recipe import Recipe
 
 _ROUNDS = 8
+
+
+class Purpose(Protocol):
+    """What rows are kept for: up to k centres, and these powers of distance in each view."""
+
+    @property
+    def k(self) -> int: ...
+    @property
+    def powers(self) -> dict[View, tuple[float, ...]]: ...
+    @property
+    def geometry(self) -> Geometry: ...
+
+
+class Focus(NamedTuple):
+    """A purpose that is not a stream's."""
+
+    k: int
+    powers: dict[View, tuple[float, ...]]
+    geometry: Geometry
 
 
 class Bicriteria(NamedTuple):
@@ -35,10 +53,10 @@ class Survey(NamedTuple):
 
 
 def survey(
-    points: Points, weights: Floats, recipe: Recipe, k: int, rng: np.random.Generator
+    points: Points, weights: Floats, purpose: Purpose, k: int, rng: np.random.Generator
 ) -> list[Survey]:
-    """A guide for each view of the recipe. The first one's cells are the cells of B."""
-    return [_fit(view, zs, points, weights, k, rng) for view, zs in recipe.powers.items()]
+    """A guide for each view of the purpose. The first one's cells are the cells of B."""
+    return [_fit(view, zs, points, weights, k, rng) for view, zs in purpose.powers.items()]
 
 
 def _fit(

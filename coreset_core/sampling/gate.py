@@ -4,11 +4,11 @@ import numpy as np
 
 from coreset_core.arrays import sum_by
 from coreset_core.kernels.thinning import add_costs, thin_rows
-from coreset_core.recipe import Recipe
 from coreset_core.sample import Sample
-from coreset_core.sampling.bicriteria import survey
+from coreset_core.sampling.bicriteria import Purpose, survey
 
 _UNIFORM, _BY_COST, _BY_CELL = 0.5, 0.4, 0.1
+_UNSTRATIFIED = 0.3  # the part of a cluster's variance left within a cell and a band of cost
 
 
 class Gate:
@@ -18,9 +18,9 @@ class Gate:
     so a B that no longer fits costs time until the next one is made, and never a cluster.
     """
 
-    def __init__(self, seen: Sample, recipe: Recipe, rng: np.random.Generator) -> None:
-        self._geometry, weights = recipe.geometry, seen.weights
-        surveys = survey(self._geometry.embed(seen.points), weights, recipe, recipe.k, rng)
+    def __init__(self, seen: Sample, purpose: Purpose, rng: np.random.Generator) -> None:
+        self._geometry, weights = purpose.geometry, seen.weights
+        surveys = survey(self._geometry.embed(seen.points), weights, purpose, purpose.k, rng)
         self._guides = [(found.guide, found.units) for found in surveys]
         self._share = _BY_COST / sum(len(found.units) for found in surveys)
         cells = surveys[0]
@@ -36,4 +36,7 @@ class Gate:
         rows, owners, weights, evenness = thin_rows(
             cells, self._base, importance, sample.weights, spacing, seed
         )
-        return sample.collapse(rows, owners, weights, np.maximum(1 - evenness, 0))
+        # A row that stands for others near its own centre cannot be far off.
+        away = np.minimum((importance[rows] - self._base[cells[rows]]) / _BY_COST, 1.0)
+        noise = _UNSTRATIFIED * np.square(away) * np.maximum(1 - evenness, 0)
+        return sample.collapse(rows, owners, weights, noise)

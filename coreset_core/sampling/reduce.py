@@ -6,46 +6,57 @@
 4. One row stands for each stratum and takes its whole weight, so every cell keeps its mass.
 """
 
+from functools import partial
+
 import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points, sum_by
 from coreset_core.kernels.columns import group_rows
 from coreset_core.kernels.lanes import WIDTH
 from coreset_core.kernels.strata import pick_rows, split_strata
-from coreset_core.recipe import Recipe
 from coreset_core.sample import Sample
-from coreset_core.sampling.bicriteria import Bicriteria, Survey, survey
+from coreset_core.sampling.bicriteria import Bicriteria, Purpose, Survey, survey
 
 _MOST_MAGNIFIED = 1e6
-TUNE = dict(dist=1.0, unseen=1.0, cell=0.3, even=0.3, noise=0.3)
+_LIGHT_CELLS = 0.3  # the part of the importance that goes to cells alike, however light
+_UNBALANCED = 0.03  # the part of a stratum's variance that its neighbours fail to cancel
 
 
 def reduce(
-    sample: Sample, size: int, recipe: Recipe, rng: np.random.Generator, per_key: int | None = None
+    sample: Sample,
+    size: int,
+    purpose: Purpose,
+    rng: np.random.Generator,
+    per_key: int | None = None,
 ) -> tuple[Sample, Bicriteria]:
     """At most `size` rows of a sample that has some, and the B whose cells' masses they keep.
 
-    Rows with different keys are never pooled. Each key keeps one row even if that exceeds `size`,
-    and at most `per_key`.
+    Rows with different keys are never pooled, so each key keeps a row even if that exceeds `size`.
+    A key needs no more than `per_key` rows.
     """
-    points, weights = recipe.geometry.embed(sample.points), sample.weights
-    surveys = survey(points, weights, recipe, max(min(recipe.k, size // 4), 1), rng)
-    cells = surveys[0]
-    if "keys" in sample.columns:
-        order, roots, _ = group_rows(sample.columns["keys"])
-        quotas = share_out(np.minimum(np.diff(roots), per_key or size), size)
-    else:
-        order, roots, _ = group_rows(cells.labels * (size > 1))
-        quotas = np.array([size])
-    table, unseen = _table(points, surveys)
-    stops = split_strata(table, _importance(weights, surveys), unseen, order, roots, quotas)
+    points, weights, keys = (
+        purpose.geometry.embed(sample.points),
+        sample.weights,
+        sample.columns.get("keys"),
+    )
+    per_key = min(size, per_key or size)
+    surveys = survey(points, weights, purpose, max(min(purpose.k, per_key // 4), 1), rng)
+    cells, (table, unseen) = surveys[0], _table(points, surveys)
+    order, roots, _ = group_rows(cells.labels * (per_key > 1) if keys is None else keys)
+    split = partial(split_strata, table, _importance(weights, surveys), unseen, order)
+    wanted = np.array([per_key]) if keys is None else np.minimum(np.diff(roots), per_key)
+    if wanted.sum() <= size:
+        stops = split(roots, wanted)
+    else:  # half goes to the keys alike, the rest to where the total needs it most
+        starts = np.flatnonzero(split(roots, share_out(wanted, size // 2)))
+        stops = split(np.append(starts, len(order)), np.array([size]))
     shares = weights / weights.max()
     rows, owners, variances = pick_rows(
         table, shares, order, stops, roots, int(rng.integers(1 << 53))
     )
-    noise = _noise(table, unseen, cells, rows, variances, shares)
+    noise = _noise(cells, rows, variances, shares)
     kept = sample.collapse(rows, owners, sum_by(owners, weights), noise)
-    return kept, cells.bicriteria(weights, recipe.geometry, rows)
+    return kept, cells.bicriteria(weights, purpose.geometry, rows)
 
 
 def share_out(wanted: Ints, available: int) -> Ints:
@@ -75,10 +86,9 @@ def _table(points: Points, surveys: list[Survey]) -> tuple[Floats, Floats]:
     for found, (coordinates, hidden) in zip(surveys, placed, strict=True):
         stop, factor = start + coordinates.shape[1], _magnification(surveys, found)
         np.multiply(coordinates, factor, out=table[:, start:stop], dtype=np.float64)
-        table[:, stop], unseen[stop] = (
-            np.sqrt(found.squared) * factor * TUNE["dist"],
-            hidden * TUNE["unseen"],
-        )
+        emphasis = 1 + 3 * hidden  # the less the coordinates show, the more the distance tells
+        table[:, stop] = np.sqrt(found.squared) * (factor * emphasis)
+        unseen[stop] = hidden / emphasis**2
         start = stop + 1
     return table, unseen
 
@@ -92,7 +102,7 @@ def _importance(weights: Floats, surveys: list[Survey]) -> Floats:
         for z, unit in found.units.items():
             if z > 1 and unit > 0:
                 # A query may leave a light cell far from its centres at little cost in all.
-                reach = (TUNE["cell"] / (len(masses) * np.maximum(masses, 1e-100))) ** (2 / z)
+                reach = (_LIGHT_CELLS / (len(masses) * np.maximum(masses, 1e-100))) ** (2 / z)
                 relative = found.squared / unit / unit + reach[cells.labels]
                 slopes[z] = relative ** ((z - 1) / 2) * (_unit(found) / unit)
     if 1.0 not in cells.units and len(slopes) > 1:
@@ -102,20 +112,17 @@ def _importance(weights: Floats, surveys: list[Survey]) -> Floats:
         # A flat can serve all cells but one, so each cell must be accurate on its own.
         costs = sum_by(cells.labels, shares * np.sqrt(cells.squared))
         floor = max(costs.mean() / _MOST_MAGNIFIED, 5e-324)
-        slope = slope + TUNE["even"] * (costs.mean() / np.maximum(costs, floor))[cells.labels]
+        slope = slope + _LIGHT_CELLS * (costs.mean() / np.maximum(costs, floor))[cells.labels]
     importance: Floats = np.maximum(shares * slope, 1e-200)
     return importance
 
 
-def _noise(
-    table: Floats, unseen: Floats, cells: Survey, rows: Ints, variances: Floats, shares: Floats
-) -> Floats:
+def _noise(cells: Survey, rows: Ints, variances: Floats, shares: Floats) -> Floats:
     """The part of its cell's variance that each stratum leaves to chance."""
-    labels = cells.labels
-    spread = sum_by(labels, shares * cells.squared)[labels[rows]]
-    spread = spread / sum_by(labels, shares)[labels[rows]]
-    hidden = np.square(table[rows]) @ unseen * (variances > 0)
-    left = (TUNE["noise"] * variances + 0 * hidden) / np.maximum(
-        spread + cells.squared[rows], 5e-324
+    labels = cells.labels[rows]
+    spread = (
+        sum_by(cells.labels, shares * cells.squared)[labels] / sum_by(cells.labels, shares)[labels]
     )
-    return np.minimum(left, 1.0)
+    spread = np.maximum(spread + cells.squared[rows], 5e-324)
+    left: Floats = np.minimum(variances, 2 * spread) / spread
+    return left * (_UNBALANCED + left / 4)  # a stratum as wide as a cell is a plain random draw

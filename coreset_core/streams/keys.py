@@ -147,7 +147,7 @@ def fold_keys(sample: Sample, tracked: Ints, rows: int) -> tuple[Sample, int]:
     keys, weights = key_weights(sample)
     heaviest = keys[np.argsort(-weights, kind="stable")]
     alive = heaviest[np.isin(heaviest, tracked)]
-    kept = alive if len(alive) < rows else alive[: rows * 3 // 4]
+    kept = alive[: rows // 2]
     if len(kept) == np.count_nonzero(keys != NO_KEY):
         return sample, 0
     column = sample.columns["keys"]

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 MOST_NODES, MERGED_AT_ONCE = 6, 4
-_NODES_IN_CAPACITY = 20  # six nodes, a pool of eight, and what waits
-TUNE = dict(flow=24, pool=8, node=2)
 
 
 class Sizing(NamedTuple):
@@ -19,9 +17,10 @@ class Sizing(NamedTuple):
         # In many dimensions each row costs more and tells less, since distances concentrate.
         effort = min(1.0, (40 / d) ** 0.7) if thorough and keys == 1 else 0.0
         lavish = effort > 0.5
-        per_key = TUNE["node"] * size if lavish else size
-        node = max(capacity // _NODES_IN_CAPACITY, 16) if capacity else per_key * keys
+        per_key, fan = (2 * size, 8) if lavish else (size, 4)
+        # Beside the nodes there is the pool, a leaf that overfills it, and what waits.
+        node = max(int(capacity / (MOST_NODES + 1.4 * fan + 1)), 8) if capacity else per_key * keys
         usual = min(node, per_key * keys)
-        pool = usual * (TUNE["pool"] if lavish else 4)
-        flow = usual / keys * max(TUNE["flow"] * effort, 2)
-        return cls(per_key, node, pool, flow, min(usual, 4096 if keys == 1 else 1024 * keys))
+        flow = usual / keys * max(24 * effort, 2)
+        block = min(usual, node // 2 if capacity else node, 4096 if keys == 1 else 1024 * keys)
+        return cls(per_key, node, usual * fan, flow, block)
