@@ -103,11 +103,11 @@ class Snapshot:
         agreed = self.lineages.agreed(self.scope, problem, self.coverage.count)
         if agreed and len(agreed.ids) <= problem.k:  # It has more just after --k was lowered.
             flats = agreed.centers, agreed.directions
-            solution: Solution = self.stream.evaluate(problem.objective, *flats)
-            return solution
+            adopted: Solution = self.stream.evaluate(problem.objective, *flats)
+            return adopted
         started = time.perf_counter()
         with blaming_the_question():
-            solution = self.stream.solve(
+            solution: Solution = self.stream.solve(
                 problem.objective, k=problem.k, outliers=problem.outliers, start=start
             )
         self.on_solve(problem.objective, time.perf_counter() - started)
