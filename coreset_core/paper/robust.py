@@ -1,0 +1,78 @@
+"""From robust medians to a bicriteria approximation (section 4.2, Figure 1)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coreset_core.checks import as_count
+from coreset_core.paper.approximations import Approximation, independent
+from coreset_core.paper.spaces import checked
+from coreset_core.problems.clustering import Objective
+from coreset_core.problems.flats import Flats
+from coreset_core.streams.stream import CoresetStream
+
+_SERVED = 0.75
+
+
+def robust_median(
+    points: ArrayLike,
+    k: int,
+    j: int = 0,
+    z: float = 1,
+    *,
+    served: float = _SERVED,
+    size: int | None = None,
+    approximation: Approximation = independent,
+    seed: int = 0,
+) -> Flats:
+    """Up to k flats that are good for the share `served` of the points (Lemma 4.6).
+
+    They are found on an ε-approximation of `size` points, by local search.
+    """
+    rows, size = checked(points), _sample_size(size, k, j)
+    if not 0 < served <= 1:
+        raise ValueError(f"served must be a share above 0 and up to 1, not {served!r}")
+    stream = CoresetStream(k, [Objective(j, z)], size, seed)
+    if len(rows) > size:
+        chosen, shares = approximation(rows, np.ones(len(rows)), size, np.random.default_rng(seed))
+        stream.update(rows[chosen], shares)
+    else:
+        stream.update(rows)
+    flats: Flats = stream.solve(outliers=1 - served).flats
+    return flats
+
+
+def bicriteria(
+    points: ArrayLike,
+    k: int,
+    j: int = 0,
+    z: float = 1,
+    *,
+    size: int | None = None,
+    approximation: Approximation = independent,
+    seed: int = 0,
+) -> Flats:
+    """At most k log2(n) flats that cost about as little as the best k (Theorem 4.7).
+
+    Each round takes a robust median of the points that are left, and drops the three quarters
+    that it serves best. The last few points are solved for as they are.
+
+    >>> bicriteria([[0], [0], [0], [7], [7]], k=2).anchors
+    array([[0.],
+           [7.]])
+    """
+    left, size = checked(points), _sample_size(size, k, j)
+    found: list[Flats] = []
+    while len(left) > size:
+        draw = seed + len(found)
+        found.append(
+            robust_median(left, k, j, z, size=size, approximation=approximation, seed=draw)
+        )
+        by_distance = np.argsort(found[-1].nearest(left)[1], kind="stable")
+        left = left[by_distance[int(_SERVED * len(left)) :]]
+    found.append(robust_median(left, k, j, z, served=1, size=size, seed=seed))
+    return Flats(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _sample_size(size: int | None, k: int, j: int) -> int:
+    usual = 40 * as_count(k, "k") * (as_count(j, "j", least=0) + 1)
+    return as_count(usual if size is None else size, "size", least=k)
