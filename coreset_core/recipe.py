@@ -10,9 +10,6 @@ from coreset_core.problems.base import Problem, View
 from coreset_core.problems.metrics import DistanceFunction
 from coreset_core.problems.names import parse_objective
 
-POINTS_PER_CLUSTER = 200
-POINTS_FOR_ONE_SHAPE = 4000  # a subspace or a regression, which has no k to go by
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -33,7 +30,7 @@ class Recipe:
             raise ValueError("objectives must name at least one objective")
         if len({problem.function for problem in problems} - {None}) > 1:
             raise ValueError("a stream takes only one metric that is a function")
-        usual = max(POINTS_PER_CLUSTER * k, *(POINTS_FOR_ONE_SHAPE * p.single for p in problems))
+        usual = max(k, *(problem.usual_size(k) for problem in problems))
         size = as_count(usual if size is None else size, "size", least=k)
         if not isinstance(geometry, Geometry):
             geometry = Geometry(geometry)  # type: ignore[arg-type]

@@ -63,11 +63,16 @@ class Problem(ABC):
     z: float
     kind: ClassVar[str] = "clustering"  # what `solve` returns; else "regression" or "cur"
     single: ClassVar[bool] = False  # it fits one shape to all the points, whatever k is
+    searches: ClassVar[bool] = True  # it reads the evidence's coreset, which costs a reduce
 
     @property
     @abstractmethod
     def name(self) -> str:
         """The text that `parse_objective` turns back into this problem."""
+
+    def usual_size(self, k: int) -> int:
+        """Of the coreset, unless the caller chooses."""
+        return 4000 if self.single else 200 * k
 
     @property
     def factored(self) -> bool:

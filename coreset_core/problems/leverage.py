@@ -9,7 +9,7 @@ from coreset_core.problems.flats import Flats
 from coreset_core.problems.guides import FlatView
 
 _MOST_COORDINATES = 12
-_ROUNDS = 5
+_ROUNDS = 4
 _FARTHEST = 1e30
 
 
@@ -40,44 +40,47 @@ class LeverageGuide:
     """
 
     def __init__(self, points: Floats, weights: Floats, z: float, flat: Flats | None) -> None:
-        self.centers = np.average(points, 0, weights)[None]
-        self._flat = flat
-        features, shares = self._features(points), weights / weights.sum()
+        pulls = shares = weights / weights.sum()
+        self.centers, self._flat = (shares @ points)[None], flat
+        columns = np.ascontiguousarray(self._columns(points), np.float64)
         exponent = min(z, 3) / 2 - 1  # the iteration converges only below z = 4
-        pulls = shares
         for _ in range(_ROUNDS if exponent else 1):
-            self._mean = np.average(features, 0, pulls)
-            self._axes = _whitening(features - self._mean, pulls / pulls.sum(), self._mean)
-            pulls = shares * _leverage(self._whiten(features)) ** exponent
+            self._axes, self._offset = _whitening(columns, pulls / pulls.sum())
+            pulls = shares * _leverage(self._whiten(columns)) ** exponent
 
     def nearest(self, points: Points) -> tuple[Ints, Floats]:
-        return np.zeros(len(points), np.int64), _leverage(self._whiten(self._features(points)))
+        return np.zeros(len(points), np.int64), _leverage(self._whiten(self._columns(points)))
 
     def coordinates(self, points: Points) -> tuple[Points, float]:
         # The last coordinate is what the other columns leave unexplained of the last.
-        shown = self._whiten(self._features(points))[:, -_MOST_COORDINATES:]
-        return shown, 1 - shown.shape[1] / len(self._axes)
+        shown = self._whiten(self._columns(points))[-_MOST_COORDINATES:]
+        return shown.clip(-_FARTHEST, _FARTHEST, out=shown).T, 1 - len(shown) / len(self._axes)
 
-    def _features(self, points: Points) -> Points:
+    def _columns(self, points: Points) -> Points:
+        """What is whitened, as (features, n): NumPy is slow on many short rows."""
         if self._flat is None:
-            return points
-        along = (points - self._flat.anchors) @ self._flat.bases[0].T
+            return points.T
+        along = self._flat.bases[0] @ (points - self._flat.anchors).T
         squared = self._flat.measure(points, np.zeros(len(points), np.int64))
-        return np.column_stack([along, np.sqrt(squared)])
+        return np.vstack([along, np.sqrt(squared)])
 
-    def _whiten(self, features: Points) -> Floats:
-        whitened: Floats = (features - self._mean) @ self._axes
-        return np.clip(whitened, -_FARTHEST, _FARTHEST, out=whitened)
+    def _whiten(self, columns: Points) -> Floats:
+        whitened: Floats = self._axes @ columns
+        whitened -= self._offset
+        return whitened
 
 
-def _whitening(centred: Points, shares: Floats, mean: Points) -> Floats:
-    """The triangular map to unit covariance, which a slight ridge keeps finite."""
-    rows = centred * np.sqrt(shares)[:, None]
-    ridge = 1e-6 * np.linalg.norm(rows, axis=0) + 1e-13 * np.abs(mean) + 1e-100
-    triangle = np.linalg.qr(np.concatenate([rows / ridge, np.eye(len(ridge))]), mode="r")
-    return np.asarray(np.linalg.inv(triangle) / ridge[:, None])
+def _whitening(columns: Floats, shares: Floats) -> tuple[Floats, Floats]:
+    """The triangular map and the offset that give mean 0 and covariance 1, with a slight ridge."""
+    mean = columns @ shares
+    centred = columns - mean[:, None]
+    covariance = (centred * shares) @ centred.T
+    ridge = 1e-5 * np.sqrt(covariance.diagonal()) + 1e-13 * np.abs(mean) + 1e-70
+    triangle = np.linalg.cholesky(covariance / np.outer(ridge, ridge) + np.eye(len(ridge)))
+    axes = np.linalg.inv(triangle) / ridge
+    return axes, axes @ mean[:, None]
 
 
 def _leverage(whitened: Floats) -> Floats:
     """The 1 is the intercept's column."""
-    return np.asarray(1 + np.einsum("ij,ij->i", whitened, whitened))
+    return np.asarray(1 + np.minimum(np.einsum("ij,ij->j", whitened, whitened), _FARTHEST**2))

@@ -65,8 +65,11 @@ def _independent_axes(columns: Floats, center: Floats, weight: float) -> tuple[F
 
 def _minimise(design: Floats, target: Floats, shares: Floats, z: float, precision: float) -> Floats:
     """Newton's method on sum (residual² + blur²)^(z/2), with ever less blur. `design` is (p, n)."""
-    found, residuals = np.zeros(len(design)), target
-    first = blur = _typical(target) if z < 2 else 0.0
+    found = design @ (shares * target)  # least squares, as the design is orthonormal
+    found *= _typical(target - found @ design) < _typical(target)  # unless wild rows spoil that
+    residuals = target - found @ design
+    first = _typical(target)
+    blur = _typical(residuals) / 2 if z < 2 else 0.0
     for _ in range(_MOST_STEPS):
         largest = np.abs(residuals).max()
         if largest == 0:
@@ -88,12 +91,14 @@ def _minimise(design: Floats, target: Floats, shares: Floats, z: float, precisio
 def _newton_step(
     design: Floats, residuals: Floats, shares: Floats, z: float, blur: float
 ) -> tuple[Floats, float]:
-    """A step downhill, and the slope along it. Only slopes are compared, as one wild row would
-    round every difference of costs away.
+    """A step downhill, and the slope along it.
+
+    Only slopes are compared, as one wild row would round every difference of costs away.
     """
 
     def pulls(at: Floats) -> Floats:
-        return np.asarray(shares * (at * at + blur * blur) ** (z / 2 - 1))
+        lengths = np.sqrt(at * at + blur * blur)
+        return np.asarray(shares * lengths ** (z - 2))
 
     pull, squared = pulls(residuals), residuals * residuals
     curvature = pull * ((z - 1 + 1e-9) * squared + blur * blur) / (squared + blur * blur)

@@ -1,5 +1,6 @@
 """Choose centres among the rows, knowing nothing but distances. No n by n matrix is made."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,46 +33,60 @@ class Medoids:
             np.minimum(distances, self.metric.table(self.points, center)[0], out=distances)
         return centers
 
-    def swap(self, centers: Points, trials: int) -> tuple[Points, float]:
-        """Try rows in place of the centre that each best replaces. Returns the cost too."""
+    def draw_candidates(self, centers: Points, count: int) -> Points:
+        """Rows drawn half by weight and half by cost; if there are few, each several times."""
+        distances = self.metric.nearest(self.points, centers)[1]
+        chances = self.weights * (distances + distances @ self.weights / self.weights.sum())
+        keys = chances / self.rng.exponential(size=len(chances))  # draws without replacement
+        return self.points[np.resize(np.argsort(-keys), min(count, 3 * len(keys)))]
+
+    def central_rows(self, centers: Points, each: int) -> Points:
+        """The rows that would serve their own clusters best."""
+        clusters = self._clusters(centers)
+        return np.concatenate([self._knock_out(rows, kept, each) for _, rows, kept in clusters])
+
+    def swap(self, centers: Points, candidates: Points) -> tuple[Points, float]:
+        """Try each candidate in place of the centre that it best replaces. Returns the cost too."""
         centers, table = centers.copy(), self.metric.table(self.points, centers)
         labels, first, second, cost = self._standing(table)
-        chances = self.weights * (first + first @ self.weights / self.weights.sum())
-        keys = chances / self.rng.exponential(size=len(chances))  # draws without replacement
-        rows = np.resize(np.argsort(-keys), min(trials, 3 * len(keys)) if cost else 0)
-        for batch in np.array_split(rows, 1 + len(rows) // 32):
-            offers = self.metric.table(self.points, self.points[batch])
-            for row, offer in zip(batch, offers, strict=True):
+        for batch in np.array_split(candidates, 1 + len(candidates) // 32) if cost else ():
+            for candidate, offer in zip(batch, self.metric.table(self.points, batch), strict=True):
                 served = np.minimum(offer, first)
                 orphaned = self.weights * (np.minimum(offer, second) - served)
                 losses = sum_by(labels, orphaned, len(centers))
                 if losses.min() < self.weights @ (first - served) - 1e-12 * cost:
-                    centers[losses.argmin()], table[losses.argmin()] = self.points[row], offer
+                    centers[losses.argmin()], table[losses.argmin()] = candidate, offer
                     labels, first, second, cost = self._standing(table)
         return centers, cost
 
     def polish(self, centers: Points, rounds: int) -> Points:
         """Move each centre to the best row of its cluster, and assign again."""
         for _ in range(rounds):
-            labels, distances = self.metric.nearest(self.points, centers)
-            kept, before, centers = self._kept(distances), centers, centers.copy()
-            for cluster in np.unique(labels[kept > 0]):
-                rows = np.flatnonzero((labels == cluster) & (kept > 0))
-                centers[cluster] = self._best(self.points[rows], kept[rows], centers[cluster])
+            before, centers = centers, centers.copy()
+            for cluster, members, weights in self._clusters(before):
+                rivals = np.vstack(
+                    [centers[cluster], self._knock_out(members, weights, _FINALISTS)]
+                )
+                centers[cluster] = rivals[np.argmin(self.metric.table(members, rivals) @ weights)]
             if np.array_equal(before, centers):
                 break
         return centers
 
-    def _best(self, members: Points, weights: Floats, center: Points) -> Points:
-        """A knock-out: ever fewer candidates are judged on ever more of the members."""
+    def _clusters(self, centers: Points) -> Iterator[tuple[int, Points, Floats]]:
+        labels, distances = self.metric.nearest(self.points, centers)
+        kept = self._kept(distances)
+        for cluster in np.unique(labels[kept > 0]):
+            rows = np.flatnonzero((labels == cluster) & (kept > 0))
+            yield cluster, self.points[rows], kept[rows]
+
+    def _knock_out(self, members: Points, weights: Floats, finalists: int) -> Points:
+        """The most central members: ever fewer of them are judged on ever more of the others."""
         candidates, judges = members, 16
-        while len(candidates) > _FINALISTS:
+        while len(candidates) > finalists:
             costs = self.metric.table(candidates, members[self._draw(weights, judges)]).sum(axis=0)
-            survivors = np.argsort(costs, kind="stable")[: max(len(costs) // 4, _FINALISTS)]
+            survivors = np.argsort(costs, kind="stable")[: max(len(costs) // 4, finalists)]
             candidates, judges = candidates[survivors], 3 * judges
-        candidates = np.concatenate([center[None], candidates])
-        best: Points = candidates[np.argmin(self.metric.table(members, candidates) @ weights)]
-        return best
+        return candidates
 
     def _standing(self, table: Floats) -> tuple[Ints, Floats, Floats, float]:
         """Each row's centre, its distance to that and to the next, and the cost."""

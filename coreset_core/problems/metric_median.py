@@ -8,12 +8,11 @@ import numpy as np
 from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.geometry import Geometry
 from coreset_core.problems.base import Evidence, Problem, View
+from coreset_core.problems.landmarks import MetricView
 from coreset_core.problems.medoids import Medoids
 from coreset_core.problems.metrics import DistanceFunction, Metric
 from coreset_core.problems.solution import Solution
 from coreset_core.problems.trimming import trim
-
-_LANDMARKS = 12
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,11 @@ class MetricMedian(Problem):
                 for rows in (coreset, held)
             )
             slow = self.function is not None and not self.vectorized
-            found = many.polish(self._search(few, k, start, slow), 2 if slow else 6)
+            found = self._search(few, k, start, slow)
+            # In many dimensions good centres are rare, and the coreset may hold none of them.
+            central = many.central_rows(found, 4 if slow else 24)
+            found = few.swap(found, np.concatenate([central, central]))[0]
+            found = many.polish(found, 1 if slow else 4)
             # Rows are looked up again, since undoing the scales would round them.
             centers = held.points[[(many.points == row).all(axis=1).argmax() for row in found]]
         return MetricSolution(self._metric, centers.astype(np.float64), evidence, ignored)
@@ -79,41 +82,14 @@ class MetricMedian(Problem):
         return MetricSolution(self._metric, centers, evidence, 0.0)
 
     def _search(self, medoids: Medoids, k: int, start: Any, slow: bool) -> Points:
-        trials = 100 + 15 * k if slow else 500 + 75 * k
+        trials = 100 + 15 * k if slow else 400 + 50 * k
         starts: list[Points | None] = [None] * (1 if slow else 3)
         known = start.embedded[:k] if isinstance(start, MetricSolution) else np.empty((0, 0))
         if len(known) and known.shape[1] == medoids.points.shape[1]:
             starts = [medoids.points[self._metric.table(medoids.points, known).argmin(axis=1)]]
-        results = [medoids.swap(medoids.seed(k, centers), trials) for centers in starts]
+        seeds = [medoids.seed(k, centers) for centers in starts]
+        results = [medoids.swap(seed, medoids.draw_candidates(seed, trials)) for seed in seeds]
         return min(results, key=lambda result: result[1])[0]
-
-
-@dataclass(frozen=True)
-class MetricView:
-    """2k input points, drawn by cost."""
-
-    metric: Metric
-
-    def fit(
-        self, points: Floats, weights: Floats, k: int, powers: tuple[float, ...], seed: int
-    ) -> "MetricGuide":
-        medoids = Medoids(points, weights, self.metric, np.random.default_rng(seed))
-        return MetricGuide(self.metric, medoids.seed(2 * k).astype(np.float64))
-
-
-@dataclass(frozen=True, eq=False)
-class MetricGuide:
-    metric: Metric
-    centers: Floats
-
-    def nearest(self, points: Points) -> tuple[Ints, Floats]:
-        labels, distances = self.metric.nearest(points, self.centers)
-        return labels, distances * distances
-
-    def coordinates(self, points: Points) -> tuple[Points, float]:
-        """Distances to a few centres. By the triangle inequality, near points agree in them."""
-        landmarks = self.centers[:_LANDMARKS]
-        return self.metric.table(points, landmarks).T * (2 / len(landmarks)) ** 0.5, 0.0
 
 
 class MetricSolution(Solution):

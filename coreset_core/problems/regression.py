@@ -60,6 +60,7 @@ class Regression(Problem):
 
     kind = "regression"
     single = True
+    searches = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "z", as_power(self.z))
@@ -74,6 +75,10 @@ class Regression(Problem):
     @property
     def factored(self) -> bool:
         return self.z == 2
+
+    def usual_size(self, k: int) -> int:
+        # The fit uses all that the tree holds, which is many times as much.
+        return 1000 if self.z <= 2 else super().usual_size(k)
 
     def covers(self, asked: Problem) -> bool:
         return isinstance(asked, Regression) and asked.z == self.z
@@ -100,7 +105,7 @@ class Regression(Problem):
             (slopes, level, rank), cost = least_squares(totals.factor, order, self.through_origin)
             return RegressionFit(slopes, level, target, rank, totals.weight, cost, 0.0)
         rows, noise = held.points.take(order, axis=1).astype(np.float64), held.column("noise")
-        precision = 1e-2 if noise.any() else 1e-9  # a sample's own error is the larger
+        precision = 0.1 if noise.any() else 1e-9  # a sample's own error is the larger
         if outliers:
             plane, kept = self._trimmed(rows, held.weights, outliers * totals.weight, precision)
         else:
@@ -117,7 +122,7 @@ class Regression(Problem):
     ) -> tuple[Plane, Floats]:
         """Fit and trim in turn, from an l1 fit that leaves out the rows of highest leverage."""
         kept = trim(LeverageGuide(rows, weights, 1.0, None).nearest(rows)[1], weights, ignored)
-        plane, cost = least_powers(rows, kept, 1.0, self.through_origin, 1e-2), np.inf
+        plane, cost = least_powers(rows, kept, 1.0, self.through_origin, 0.1), np.inf
         for turn in range(_MOST_TRIMS):
             sizes = np.abs(plane.residuals(rows))
             kept = trim(sizes * sizes, weights, ignored)

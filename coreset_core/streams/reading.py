@@ -38,10 +38,10 @@ class Reading:
     def nbytes(self) -> int:
         return self._root[0].nbytes if self._root else 0
 
-    @property
-    def evidence(self) -> Evidence:
+    def evidence(self, searched: bool) -> Evidence:
+        """Unless it will be `searched`, the coreset is not made and is just the rows held."""
         held = join(self._samples)
-        root = held if len(held) <= self._recipe.size else self._full_size(held)[0]
+        root = self._full_size(held)[0] if searched and len(held) > self._recipe.size else held
         return Evidence(root, held, self._totals, self._recipe.geometry)
 
     def coreset(self, size: int) -> Coreset:

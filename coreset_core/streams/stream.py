@@ -169,7 +169,8 @@ class CoresetStream:
         if not 0 <= outliers < 1:
             raise ValueError(f"outliers must be a share from 0 to below 1, not {outliers!r}")
         rng = np.random.default_rng([self._workshop.seed, k])
-        return problem.solve(self._read().evidence, k, float(outliers), start, rng)
+        evidence = self._read().evidence(problem.searches)
+        return problem.solve(evidence, k, float(outliers), start, rng)
 
     def evaluate(
         self, objective: str | Problem, centers: ArrayLike, directions: ArrayLike | None = None
@@ -182,7 +183,7 @@ class CoresetStream:
         spans = None if directions is None else as_real(directions, "directions").astype(float)
         if not self.weight:
             return self.solve(problem)
-        return problem.evaluate(self._read().evidence, points.astype(np.float64), spans)
+        return problem.evaluate(self._read().evidence(False), points.astype(np.float64), spans)
 
     def cost(
         self, objective: str | Problem, centers: ArrayLike, directions: ArrayLike | None = None
