@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 
+from coreset_core import parse_objective
 from coreset_service.answers.questions import Busy
 from coreset_service.http.models import Clustering
 from coreset_service.kafka import Publisher, StreamNode
@@ -49,6 +50,8 @@ class Refresher:
     def _refresh_all(self) -> None:
         settings = self._node.settings
         for objective in settings.served_objectives:
+            if parse_objective(objective).kind != "clustering":
+                continue
             try:
                 self._refresh(objective)
             except Busy:

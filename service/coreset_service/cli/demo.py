@@ -88,11 +88,15 @@ def _stream(wishes: DemoSettings, layout: Layout, brokers: str) -> StreamSetting
 
 
 def _welcome(url: str, stream: StreamSettings) -> str:
-    query = f"objective={stream.served_objectives[0]}&k={min(5, stream.k)}"
+    from coreset_core import parse_objective  # Loads numba, which --help should not wait for.
+
+    objective = stream.served_objectives[0]
+    route = parse_objective(objective).kind
+    query = f"objective={objective}" + f"&k={min(5, stream.k)}" * (route == "clustering")
     return (
         f"Live page  {url}/\n"
         f"API docs   {url}/docs\n"
         f"Metrics    {url}/metrics\n"
         f"Kafka      {stream.brokers}, topic {NAME}\n"
-        f"Try        curl '{url}/v1/streams/{NAME}/clustering?{query}'"
+        f"Try        curl '{url}/v1/streams/{NAME}/{route}?{query}'"
     )

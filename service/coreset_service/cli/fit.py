@@ -6,9 +6,11 @@ from typing import Annotated, Any
 import click
 from pydantic import Field
 
-from coreset_core import CoresetStream
+from coreset_core import CoresetStream, parse_objective
 from coreset_service.answers import describe
+from coreset_service.answers.fits import FitQuestion
 from coreset_service.cli import announce_compiling
+from coreset_service.cli.fit_table import format_fit
 from coreset_service.cli.options import load, options
 from coreset_service.cli.plot import Picture
 from coreset_service.cli.table import format_answer
@@ -21,7 +23,9 @@ class FitSettings(FileOptions, Layout, frozen=True):
     k: ClusterCount = 20
     """Number of clusters."""
     objective: Text = "k-median"
-    """What to minimise, such as k-median, k-means or k-line."""
+    """What to minimise, such as k-median, k-means, k-line, subspace:j=2 or l1-regression."""
+    target: Text | None = None
+    """Field that a regression predicts from the others. Default: the last."""
     outliers: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Share of the weight that the fit may ignore, such as 0.01."""
     size: CoresetSize | None = None
@@ -29,17 +33,28 @@ class FitSettings(FileOptions, Layout, frozen=True):
     seed: Annotated[int, Field(ge=0)] = 0
     """Seed of the sampling."""
 
+    @property
+    def question(self) -> FitQuestion:
+        return FitQuestion(self.objective, self.target, self.outliers)
+
 
 @click.command()
 @click.argument("file")
-@click.option("--json", "as_json", is_flag=True, help="Print the JSON of /clustering.")
+@click.option("--json", "as_json", is_flag=True, help="Print the JSON that the service would.")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the result: .png, .svg or .pdf.")
 @options(FitSettings)
 def fit(file: str, as_json: bool, plot: Path | None, **given: Any) -> None:
     """Cluster FILE: CSV, TSV, JSON Lines, Parquet or .npy, gzipped or not. "-" reads a pipe."""
     settings = load(FitSettings, given)
+    is_clustering = parse_objective(settings.objective).kind == "clustering"
+    if plot and not is_clustering:
+        raise ValueError(f"--plot draws clusters, and {settings.objective} has none")
     picture = Picture(plot) if plot else None
     stream, layout = _summarise(file, settings)
+    if not is_clustering:
+        found = settings.question.answer(stream, layout)
+        click.echo(found.model_dump_json() if as_json else format_fit(found))
+        return
     solution = stream.solve(settings.objective, outliers=settings.outliers)
     question = settings.model_dump(include={"objective", "k", "outliers"})
     answer = describe(solution, layout, count=stream.count, **question)
@@ -62,6 +77,7 @@ def _summarise(path: str, settings: FitSettings) -> tuple[CoresetStream, Layout]
         layout = file.complete(settings).model_copy(update={"time_field": None, "key_field": None})
         if not settings.dimension:
             click.echo(f"No --fields given: using {_all_columns(layout)}.", err=True)
+        settings.question.problem(layout)  # A wrong target fails before the rows are read.
         for batch in file.batches(layout):
             stream.update(batch.points, batch.weights, batch.ids)
     if not stream.count:

@@ -15,8 +15,8 @@ def format_answer(answer: Clustering, layout: Layout) -> str:
     columns = [
         ["cluster", *(str(cluster.id) for cluster in clusters)],
         ["share", *(f"{cluster.share:.1%}" for cluster in clusters)],
-        ["weight", *(_amount(cluster.weight) for cluster in clusters)],
-        [f"radius{unit}", *(_amount(cluster.radius) for cluster in clusters)],
+        ["weight", *(amount(cluster.weight) for cluster in clusters)],
+        [f"radius{unit}", *(amount(cluster.radius) for cluster in clusters)],
     ]
     for axis, name in enumerate(names):
         columns.append([name, *_coordinates([cluster.center[axis] for cluster in clusters])])
@@ -28,16 +28,16 @@ def format_answer(answer: Clustering, layout: Layout) -> str:
         columns.append(["nearest", *(", ".join(dict.fromkeys(some)) for some in ids)])
     lines = [
         f"{answer.objective} of {answer.count:,} points: {len(clusters)} clusters, cost "
-        f"{_amount(answer.cost)} (estimated error {answer.estimated_error:.1%})",
+        f"{amount(answer.cost)} (estimated error {answer.estimated_error:.1%})",
         "",
-        *_aligned(columns),
+        *aligned(columns),
     ]
     if len(names) < len(answer.fields):
         lines += ["", f"Showing {len(names)} of {len(answer.fields)} fields; --json has them all."]
     return "\n".join(lines)
 
 
-def _amount(value: float) -> str:
+def amount(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:.4g}"
 
 
@@ -51,7 +51,7 @@ def _coordinates(values: list[float]) -> list[str]:
     return [f"{value:z.{decimals}f}" for value in values]
 
 
-def _aligned(columns: Sequence[Sequence[str]]) -> list[str]:
+def aligned(columns: Sequence[Sequence[str]]) -> list[str]:
     # Names and ids come from the file, and must not steer the terminal.
     safe = [[cell if cell.isprintable() else repr(cell) for cell in cells] for cells in columns]
     widths = [max(map(len, cells)) for cells in safe]

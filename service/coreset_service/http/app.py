@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from coreset_service.answers import BadQuestion, Busy, NoAnswer
-from coreset_service.http import points, status, summaries
+from coreset_service.http import fits, points, status, summaries
 from coreset_service.http.guard import Guard
 from coreset_service.http.service import Service
 
@@ -29,7 +29,7 @@ def create_app(service: Service) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service
-    for module in (summaries, status, points):
+    for module in (summaries, fits, status, points):
         app.include_router(module.router)
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))

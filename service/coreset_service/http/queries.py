@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from coreset_core import parse_objective
 from coreset_service.answers import BadQuestion, Problem, Scope
 from coreset_service.settings import ClusterCount, CoresetSize, StreamSettings
 from coreset_service.units import Duration
@@ -51,13 +52,18 @@ class DataQuery(Strict):
 
 class ObjectiveQuery(DataQuery):
     objective: str | None = None
-    """One of the stream's objectives. Default: its first."""
+    """One of the stream's objectives. Default: its first that this route answers."""
 
-    def chosen_objective(self, settings: StreamSettings) -> str:
+    def chosen_objective(self, settings: StreamSettings, kind: str = "clustering") -> str:
+        """Each kind of objective has a route of the same name."""
         served = settings.served_objectives
         if self.objective is not None and self.objective not in served:
             raise BadQuestion(f"objective: this stream serves {', '.join(served)}")
-        return self.objective or served[0]
+        asked = served if self.objective is None else (self.objective,)
+        for objective in asked:
+            if (its_kind := parse_objective(objective).kind) == kind:
+                return objective
+        raise BadQuestion(f"objective: {objective} is not a {kind}; ask /{its_kind} for it")
 
 
 class FitQuery(ObjectiveQuery):
