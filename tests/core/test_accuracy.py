@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from support import naive
 from support.data import blobs, streamed
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support import naive
-from support.data import column, streamed
 
 from coreset_core import CoresetStore, CoresetStream, Geometry
+from support import naive
+from support.data import column, streamed
 
 POINT_OBJECTIVES = ["k-means", "k-median"]
 

@@ -6,14 +6,14 @@ import sys
 
 import numpy as np
 import pytest
-from support import naive
-from support.data import blobs
 
 from coreset_core import CoresetStream, is_compiled, warm_up
 from coreset_core.kernels import columns, fitting, nearest, search, strata, thinning
 from coreset_core.kernels.fitting import Fit, Rules, blank_fit
 from coreset_core.problems.flats import Flats
 from coreset_core.problems.guides import FlatView
+from support import naive
+from support.data import blobs
 
 
 @pytest.fixture

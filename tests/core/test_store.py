@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from support import naive
-from support.data import blobs, streamed
 
 from coreset_core import CoresetStore, Keys, Selection, load
+from support import naive
+from support.data import blobs, streamed
 
 
 def feed(store, points, batch=2000, **columns):

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import naive
-from support.data import blobs, streamed
 
 import coreset_core
 from coreset_core import CoresetStream, Objective
+from support import naive
+from support.data import blobs, streamed
 
 SHAPES = {"k-median": (0, 1), "k-means": (0, 2), "k-line": (1, 1)}
 ALL = list(SHAPES)
