@@ -51,11 +51,9 @@ class Shelf:
             records.check_sample(sample, recipe, sample.points.shape[1])
         part: Sample = sample
         if self.digest:
-            rows = recipe.size // 2 * len(key_weights(part)[0])
+            rows = max(recipe.size // 2, len(part) // 4, 16 * len(key_weights(part)[0]))
             if len(part) > 1.5 * rows:
-                part = reduce(part, max(rows, len(part) // 8, 1), recipe, np.random.default_rng(0))[
-                    0
-                ]
+                part = reduce(part, rows, recipe, np.random.default_rng(0))[0]
         part.name = name
         return part
 
