@@ -81,7 +81,9 @@ class Subspace(Objective):
     ) -> FlatSolution:
         if len(centers) != 1:
             raise ValueError(f"{self.name} has one flat, not {len(centers)}")
-        return super().evaluate(evidence, centers, directions)
+        solution = super().evaluate(evidence, centers, directions)
+        solution.centers = centers
+        return solution
 
     def _measured(self, flats: Flats, evidence: Evidence) -> FlatSolution:
         solution = super()._measured(flats, evidence)

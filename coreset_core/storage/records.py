@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from coreset_core.checks import as_count, refuse_faults
+from coreset_core.checks import LARGEST_VALUE, as_count, refuse_faults
 from coreset_core.factor import Factor
 from coreset_core.geometry import Geometry
 from coreset_core.problems.metrics import DistanceFunction
@@ -70,7 +70,8 @@ def to_summary(record: Record, workshop: Workshop) -> tuple[Totals, Tree]:
         if sample.name is None or sample.points.shape[1] != d:  # a named part has been checked
             check_sample(sample, workshop.recipe, d)
     held = sum(float(sample.weights.sum()) for sample in tree.samples)
-    _expect(np.isfinite(sums).all() and np.isclose(held, totals.weight, 1e-6, 0), "its totals")
+    _expect(np.isclose(held, totals.weight, 1e-6, 0), "its totals")
+    _expect((np.abs(totals.sums) <= 2 * LARGEST_VALUE * held).all(), "its totals")
     if "factor" in record:
         totals.factor = _to_factor(record["factor"], totals)
     return totals, tree
@@ -79,7 +80,8 @@ def to_summary(record: Record, workshop: Workshop) -> tuple[Totals, Tree]:
 def _to_factor(arrays: list[Any], totals: Totals) -> Factor:
     factor, d = Factor(*(array.astype(np.float64) for array in arrays)), len(totals.sums)
     _expect((factor.origin.shape, factor.triangle.shape) == ((d,), (d + 1, d + 1)), "its totals")
-    _expect(all((np.abs(array) < 1e150).all() for array in factor), "its totals")
+    _expect((np.abs(factor.origin) <= 2 * LARGEST_VALUE).all(), "its totals")
+    _expect((np.abs(factor.triangle) <= 4 * LARGEST_VALUE * totals.weight**0.5).all(), "its totals")
     _expect(np.isclose(factor.weight, totals.weight, 1e-6, 0), "its totals")
     return factor
 

@@ -18,6 +18,7 @@ from coreset_core.storage import container, records
 from coreset_core.streams.pile import Pile
 from coreset_core.streams.reading import Coreset, Reading
 from coreset_core.streams.tree import Tree
+from coreset_core.streams.undo import remember
 from coreset_core.streams.workshop import Workshop
 from coreset_core.totals import Totals
 
@@ -227,16 +228,11 @@ class CoresetStream:
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:
-        """Undo a change that fails halfway, as a caller's metric can make it."""
-        totals, dimension, draws = self._totals.scaled(), self._dimension, self._workshop.draws
-        tree = self._tree
-        nodes, pool, waiting = list(tree.nodes), tree.pool.pieces, tree.waiting.pieces
+        totals, dimension, put_back = self._totals.scaled(), self._dimension, remember(self._tree)
         try:
             yield
         except BaseException:
-            self._totals, self._dimension, self._workshop.draws = totals, dimension, draws
-            self._tree, tree.pool, tree.waiting = tree, Pile(pool), Pile(waiting)
-            tree.set_nodes(nodes)
+            self._totals, self._dimension, self._tree = totals, dimension, put_back()
             raise
 
     def _read(self) -> Reading:

@@ -31,6 +31,15 @@ def test_one_percent_of_far_noise_is_ignored(objective):
     assert robust.weights.sum() == pytest.approx(0.99 * stream.weight)
 
 
+@pytest.mark.parametrize("j", [0, 1, 2])
+def test_a_high_power_on_a_sphere_costs_what_its_distances_do(j):
+    points = planted_flats(2, j, 5, 1500)[0]
+    found = streamed(points, Objective(j, 4), k=2, size=200, geometry="cosine").solve()
+    np.testing.assert_allclose(np.linalg.norm(found.centers, axis=1), 1)
+    assert found.cost == pytest.approx((found.assign(points)[1] ** 4).sum())
+    assert found.radii.max() < 0.03
+
+
 def test_a_high_power_nears_the_midrange():
     found = streamed(np.array([[0.0]] * 50 + [[10.0]]), Objective(z=100), k=1).solve()
     assert found.centers[0, 0] == pytest.approx(10 / (1 + 50 ** (1 / 99)), rel=1e-3)
