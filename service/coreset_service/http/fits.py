@@ -9,11 +9,15 @@ from coreset_service.answers import Answers, Snapshot
 from coreset_service.answers.fits import Decomposition, FitQuestion, Regression
 from coreset_service.answers.questions import blaming_the_question
 from coreset_service.http.queries import FitQuery, ObjectiveQuery
+from coreset_service.http.repeats import RepeatableRoute, respond
 from coreset_service.http.replies import Reply, encode
-from coreset_service.http.service import answering_stream, outcome, refusals
+from coreset_service.http.service import answering_stream, refusals
 
 router = APIRouter(
-    prefix="/v1/streams/{name}", tags=["answers"], responses=refusals(404, 422, 429, 503)
+    prefix="/v1/streams/{name}",
+    tags=["answers"],
+    route_class=RepeatableRoute,
+    responses=refusals(404, 422, 429, 503),
 )
 
 
@@ -29,7 +33,7 @@ async def regression(
     """A linear fit of one field to the others, on the selected data."""
     answers = answering_stream(request, name)
     objective = query.chosen_objective(answers.node.settings, "regression")
-    return await _ask(answers, query, FitQuestion(objective, query.target, query.outliers))
+    return await _ask(request, answers, query, FitQuestion(objective, query.target, query.outliers))
 
 
 @router.get("/cur", response_model=Decomposition)
@@ -37,12 +41,14 @@ async def cur(request: Request, name: str, query: Annotated[ObjectiveQuery, Quer
     """A low-rank approximation of the selected data by some of its own fields and points."""
     answers = answering_stream(request, name)
     objective = query.chosen_objective(answers.node.settings, "cur")
-    return await _ask(answers, query, FitQuestion(objective))
+    return await _ask(request, answers, query, FitQuestion(objective))
 
 
-async def _ask(answers: Answers, query: ObjectiveQuery, question: FitQuestion) -> Response:
-    future = answers.ask(query.scope(answers.node.settings), query.fresh, _reply, question)
-    return (await outcome(future)).response()
+async def _ask(
+    request: Request, answers: Answers, query: ObjectiveQuery, question: FitQuestion
+) -> Response:
+    scope = query.scope(answers.node.settings)
+    return await respond(request, lambda: answers.ask(scope, query.fresh, _reply, question))
 
 
 def _reply(snapshot: Snapshot, question: FitQuestion) -> Reply:
