@@ -68,9 +68,9 @@ def as_points(points: ArrayLike, d: int | None = None) -> Points:
         return np.array(array, np.float32 if exact_in_float32 else np.float64, order="C")
 
 
-def as_numbers(values: ArrayLike, n: int, name: str) -> Floats:
-    """A float64 copy of one number per point."""
-    return np.array(_one_each(as_real(values, name), n, name), np.float64)
+def as_numbers(values: ArrayLike, n: int, name: str, copy: bool | None = True) -> Floats:
+    """One float64 per point."""
+    return np.array(_one_each(as_real(values, name), n, name), np.float64, copy=copy)
 
 
 def as_ids(ids: ArrayLike, n: int, name: str = "ids") -> Column:

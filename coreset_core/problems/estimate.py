@@ -4,7 +4,8 @@ import numpy as np
 
 from coreset_core.arrays import Column, Floats, Ints, sum_by
 
-_DEVIATIONS, _OPTIMISM = 1.5, 4.0  # set by measurement: see docs/algorithm.md
+# Set by measurement: see docs/algorithm.md.
+_DEVIATIONS, _OPTIMISM, TREE_SHARE_OF_GAP = 1.6, 4.0, 0.45
 
 
 def estimate_error(costs: Floats, weights: Floats, noise: Column, labels: Ints) -> float:

@@ -54,8 +54,8 @@ class Flats(NamedTuple):
         known: Fit | None = None,
     ) -> Fit:
         """Move the flats downhill, in place; returns how they then serve the points."""
-        fit, limits = known or blank_fit(weights), (rounds, tolerance, np.inf)
-        refine(points, weights, rules, *self, fit, known is not None, *limits, 1.0, smoothing)
+        fit, fresh = known or blank_fit(weights), known is not None
+        refine(points, weights, rules, *self, fit, fresh, rounds, tolerance, np.inf, 1.0, smoothing)
         return fit
 
 

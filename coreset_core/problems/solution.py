@@ -11,7 +11,7 @@ from coreset_core.arrays import Column, Floats, Ints, Points, sum_by
 from coreset_core.checks import as_count, as_points, refuse_faults
 from coreset_core.geometry import Geometry
 from coreset_core.kernels.fitting import Fit
-from coreset_core.problems.estimate import estimate_error
+from coreset_core.problems.estimate import TREE_SHARE_OF_GAP, estimate_error
 from coreset_core.problems.flats import Flats, orthonormal
 from coreset_core.problems.powers import powered
 from coreset_core.sample import Sample
@@ -54,12 +54,23 @@ class Solution(ABC):
         ranks = np.zeros(len(weights), np.int64)
         ranks[self.ranking] = np.arange(len(self.ranking))
         self._labels, self._distances, self._kept = ranks[labels], distances, kept
-        self._held, self._geometry = held, geometry
+        self._held, self._geometry, self._z = held, geometry, z
         costs = powered(distances, z, kept)
         self.weights: Floats = weights[self.ranking]
         self.costs: Floats = sum_by(labels, kept * costs)[self.ranking]
         self.cost = float(self.costs.sum())
         self.estimated_error = estimate_error(costs, kept, held.column("noise"), labels)
+
+    def cross_check(self, coreset: Sample) -> None:
+        """Widen the error estimate by what the last reduce is seen to do to this very cost."""
+        if self.estimated_error and coreset is not self._held:
+            reach = self._distances[self._kept > 0].max()  # so that outliers count alike in both
+            distances = self._nearest(self._geometry.embed(coreset.points))[1]
+            few, many = (
+                rows.weights @ np.minimum(found, reach) ** self._z
+                for rows, found in ((coreset, distances), (self._held, self._distances))
+            )
+            self.estimated_error += TREE_SHARE_OF_GAP * float(abs(few - many)) / self.cost
 
     @abstractmethod
     def _nearest(self, embedded: Points) -> tuple[Ints, Floats]:

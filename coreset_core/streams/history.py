@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from coreset_core.arrays import Floats, Ints
+from coreset_core.arrays import Ints
 from coreset_core.sample import Sample
-from coreset_core.streams.timeline import FINE_STEPS, Span, span_starts, steps_of
+from coreset_core.streams.timeline import FINE_STEPS, Span, Times, span_starts, steps_of
 from coreset_core.streams.tree import Tree
 from coreset_core.streams.workshop import Workshop
 from coreset_core.totals import Totals
@@ -28,21 +28,22 @@ class History:
         self.row_bytes = 1  # of the widest rows seen
         self.share_out()
 
-    def add(self, sample: Sample, times: Floats | None) -> None:
+    def add(self, sample: Sample, times: Times | None) -> None:
         if sample.row_bytes > self.row_bytes:
             self.row_bytes = sample.row_bytes
             self.tidy()
         if times is None or self.step is None:
             self._add(None, sample, None, owned=False)
             return
-        extent = _extent(times)
+        extent = times.first, times.last
         first, last = (int(np.floor(time / self.step)) for time in extent)
         if first == last and first in self._open:
             self._add(first, sample, extent, owned=False)
             return
-        starts, known = self._span_starts(steps_of(times, self.step)), len(self.spans)
-        for start, part in sample.replacing(times=times).split(starts):
-            self._add(start, part.replacing(times=None), _extent(part.columns["times"]), owned=True)
+        starts, known = self._span_starts(steps_of(times.seconds, self.step)), len(self.spans)
+        for start, part in sample.replacing(times=times.seconds).split(starts):
+            own = Times.of(part.columns["times"])
+            self._add(start, part.replacing(times=None), (own.first, own.last), owned=True)
         if len(self.spans) > known:
             self.tidy()
 
@@ -122,7 +123,3 @@ class History:
             self.edge = edge if self.edge is None else max(self.edge, edge)
         settled = self.edge is None or steps.min() >= self.edge
         return steps if settled else span_starts(steps, self.edge or 0)
-
-
-def _extent(times: Floats) -> tuple[float, float]:
-    return float(times.min()), float(times.max())

@@ -95,7 +95,7 @@ class Selection:
             samples = [Gate(merged, self.recipe, rng).thin(merged, spacing, self.seed >> 1)]
         workshop = Workshop(self.recipe, self.seed)
         if not totals:
-            return CoresetStream._over(workshop)
+            return CoresetStream._like(workshop)
         return CoresetStream._holding(workshop, reduce(add, totals), samples)
 
     @property

@@ -3,11 +3,10 @@
 import copy
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from coreset_core.arrays import Floats
 from coreset_core.checks import (
     as_count,
     as_duration,
@@ -18,6 +17,7 @@ from coreset_core.checks import (
 )
 from coreset_core.geometry import EUCLIDEAN, Geometry
 from coreset_core.problems.base import Problem
+from coreset_core.problems.metrics import DistanceFunction
 from coreset_core.recipe import Recipe
 from coreset_core.sample import Sample
 from coreset_core.storage import container, records
@@ -26,13 +26,14 @@ from coreset_core.streams.history import History
 from coreset_core.streams.keys import Keys, Ledger, as_keys
 from coreset_core.streams.selection import Selection, Source
 from coreset_core.streams.stream import CoresetStream
-from coreset_core.streams.timeline import LARGEST_TIME, STEPS_PER_WINDOW, Span
+from coreset_core.streams.summary import Summary
+from coreset_core.streams.timeline import STEPS_PER_WINDOW, Span, as_times, check_interval
 from coreset_core.streams.workshop import Workshop
 
 DEFAULT_MEMORY = 512 << 20
 
 
-class CoresetStore:
+class CoresetStore(Summary):
     """Coreset trees for each time step and key, inside a budget of `memory` bytes.
 
     Steps are 1/60 of `window`, and older history is kept coarser. Up to `max_keys` keys are
@@ -46,6 +47,8 @@ class CoresetStore:
     >>> store.select(key="a").count
     2
     """
+
+    _KIND = "store"
 
     def __init__(
         self,
@@ -62,7 +65,7 @@ class CoresetStore:
         self.window = as_duration(window, "window")
         self.key_expiry = as_duration(key_expiry, "key_expiry")
         self.newest: float | None = None
-        self.dimension: int | None = None
+        self.dimension = None
         self._ledger = Ledger(as_count(max_keys, "max_keys", least=0))
         self._workshop = Workshop(Recipe.of(k, objectives, size, geometry), seed)
         self._workshop.thorough = window is None
@@ -131,13 +134,15 @@ class CoresetStore:
             sample.columns["ids"] = as_ids(ids, n)
         refuse_faults(sample.points, sample.columns.get("weights"), recipe.geometry)
         keys = None if keys is None else as_keys(keys, n)
-        seconds, latest = self._as_times(times, n)
-        self.dimension, self._shelf = d, None
-        self._advance(latest)
-        if keys is not None:
-            now = math.inf if latest is None else latest
-            sample.columns["keys"] = self._ledger.admit(keys, now)
-        self._history.add(sample, seconds)
+        if times is None and (self.window or self.key_expiry):
+            raise ValueError("a store with a window or a key expiry needs times")
+        dated = None if times is None else as_times(times, n)
+        with self._all_or_nothing():
+            self.dimension, self._shelf = d, None
+            self._advance(dated and dated.last)
+            if keys is not None:
+                sample.columns["keys"] = self._ledger.admit(keys, dated.last if dated else math.inf)
+            self._history.add(sample, dated)
 
     def select(
         self,
@@ -152,10 +157,7 @@ class CoresetStore:
         """
         if self.window is None and (start, end, half_life) != (None, None, None):
             raise ValueError("this summary keeps no times, since it has no window")
-        if not all(time is None or abs(time) <= LARGEST_TIME for time in (start, end)):
-            raise ValueError(f"start and end must be epoch seconds within ±{LARGEST_TIME:g}")
-        if start is not None and end is not None and start > end:
-            raise ValueError("start must not be after end")
+        check_interval(start, end)
         name = None if key is None else str(key)
         entry = None if name is None else self._ledger.entries.get(name)
         source = Source(
@@ -181,6 +183,7 @@ class CoresetStore:
         present |= {"objectives": recipe.problems, "geometry": recipe.geometry}
         wanted = CoresetStore(**present | settings)
         wanted._require(self)
+        wanted._require_window(self)
         self._workshop.recipe, self.key_expiry = wanted._workshop.recipe, wanted.key_expiry
         self._ledger.limit, self._history.memory = wanted._ledger.limit, wanted.memory
         self._ledger.expire(-math.inf)
@@ -193,21 +196,15 @@ class CoresetStore:
         self._refuse_digest()
         if isinstance(other, CoresetStream):
             other = self._of_stream(other)
-        self._require(other, undated_too=True)
-        self.dimension = self.dimension or other.dimension
-        self._advance(other.newest)
-        codes = self._ledger.merge(copy.deepcopy(other._ledger))
-        spans = {start: span.rekeyed(codes) for start, span in other._history.spans.items()}
-        self._history.merge(spans, other._history.edge)
-
-    def to_bytes(self) -> bytes:
-        """The whole state, versioned and checksummed."""
-        return container.pack("store", self._record(records.of_pile))
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "CoresetStore":
-        with container.unpack(data, "store") as record:
-            return cls._of_record(record)
+        self._require(other)
+        if other.window:
+            self._require_window(other)
+        with self._all_or_nothing():
+            self.dimension = self.dimension or other.dimension
+            self._advance(other.newest)
+            codes = self._ledger.merge(copy.deepcopy(other._ledger))
+            spans = {start: span.rekeyed(codes) for start, span in other._history.spans.items()}
+            self._history.merge(spans, other._history.edge)
 
     def snapshot(self) -> Snapshot:
         """The state as a head and named parts, of which most were in the last snapshot too."""
@@ -227,21 +224,9 @@ class CoresetStore:
         """
         shelf = Shelf(head, fetch, previous._shelf if previous else None, digest)
         with container.unpack(head, "head", shelf.parts) as record:
-            store = cls._of_record(record)
+            store = cls._of_record(record, None)
         store._shelf = shelf
         return store
-
-    def _as_times(self, times: ArrayLike | None, n: int) -> tuple[Floats | None, float | None]:
-        """The times, and the latest of them."""
-        if times is None:
-            if self.window or self.key_expiry:
-                raise ValueError("a store with a window or a key expiry needs times")
-            return None, None
-        seconds = as_numbers(times, n, "times")
-        earliest, latest = float(seconds.min()), float(seconds.max())
-        if not -LARGEST_TIME <= earliest <= latest <= LARGEST_TIME:
-            raise ValueError(f"times must be epoch seconds within ±{LARGEST_TIME:g}")
-        return seconds, latest
 
     def _advance(self, time: float | None) -> None:
         if time is None or (self.newest is not None and time <= self.newest):
@@ -252,13 +237,10 @@ class CoresetStore:
             if time // tick > before // tick:
                 self._ledger.expire(time - self.key_expiry)
 
-    def _require(self, other: "CoresetStore", undated_too: bool = False) -> None:
-        self._workshop.recipe.require(other._workshop.recipe)
-        if other.window != self.window and not (undated_too and other.window is None):
+    def _require_window(self, other: "CoresetStore") -> None:
+        if other.window != self.window:
             theirs, ours = (f"{s.window:g} s" if s.window else "none" for s in (other, self))
             raise ValueError(f"the summary's window is {theirs}, not {ours}")
-        if self.dimension and other.dimension and self.dimension != other.dimension:
-            raise ValueError(f"the summary has {other.dimension} dimensions, not {self.dimension}")
 
     def _refuse_digest(self) -> None:
         if self._shelf and self._shelf.digest:
@@ -268,7 +250,7 @@ class CoresetStore:
         limits = {"max_keys": self._ledger.limit, "memory": self.memory}
         return limits | {"window": self.window, "key_expiry": self.key_expiry}
 
-    def _record(self, pieces: records.Pieces) -> dict[str, Any]:
+    def _record(self, pieces: records.Pieces) -> records.Record:
         self._refuse_digest()
         return records.of_workshop(self._workshop) | {
             "settings": self._settings(),
@@ -278,21 +260,12 @@ class CoresetStore:
         }
 
     @classmethod
-    def _of_record(cls, record: dict[str, Any]) -> "CoresetStore":
-        saved = records.to_workshop(record)
-        store = cls._like(saved, **record["settings"])
-        store._workshop.draws = saved.draws
+    def _of_record(cls, record: records.Record, metric: DistanceFunction | None) -> Self:
+        store = cls._like(records.to_workshop(record, metric), **record["settings"])
         store.newest = None if record["newest"] is None else float(record["newest"])
         records.fill_ledger(store._ledger, record["ledger"])
         store.dimension = records.fill_history(store._history, record["history"])
         return store
-
-    @classmethod
-    def _like(cls, workshop: Workshop, **settings: Any) -> "CoresetStore":
-        recipe = workshop.recipe
-        return cls(
-            recipe.k, recipe.problems, recipe.size, workshop.seed, recipe.geometry, **settings
-        )
 
     @classmethod
     def _of_stream(cls, stream: CoresetStream) -> "CoresetStore":
@@ -301,6 +274,3 @@ class CoresetStore:
             store.dimension = stream.dimension
             store._history.spans[None] = Span(stream._totals, stream._tree)
         return store
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_bytes, (self.to_bytes(),)

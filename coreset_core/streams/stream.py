@@ -1,8 +1,7 @@
 """A summary of all the points seen so far."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,18 +11,19 @@ from coreset_core.checks import as_count, as_ids, as_numbers, as_points, as_real
 from coreset_core.geometry import EUCLIDEAN, Geometry
 from coreset_core.problems.base import Problem
 from coreset_core.problems.metrics import DistanceFunction
+from coreset_core.problems.solution import Solution
 from coreset_core.recipe import Recipe
 from coreset_core.sample import Sample
-from coreset_core.storage import container, records
+from coreset_core.storage import records
 from coreset_core.streams.pile import Pile
 from coreset_core.streams.reading import Coreset, Reading
+from coreset_core.streams.summary import Summary
 from coreset_core.streams.tree import Tree
-from coreset_core.streams.undo import remember
 from coreset_core.streams.workshop import Workshop
 from coreset_core.totals import Totals
 
 
-class CoresetStream:
+class CoresetStream(Summary):
     """A merge-and-reduce tree of B-coresets (Feldman and Langberg, 2011).
 
     It serves each of its `objectives` for any number of clusters up to `k`, from at most `size`
@@ -37,6 +37,8 @@ class CoresetStream:
            [10.5]])
     """
 
+    _KIND = "stream"
+
     def __init__(
         self,
         k: int = 20,
@@ -48,29 +50,8 @@ class CoresetStream:
         self._recipe = Recipe.of(k, objectives, size, geometry)
         self._workshop = Workshop(self._recipe, seed)
         self._tree, self._totals = Tree(self._workshop, 1), Totals.zero(0)
-        self._dimension: int | None = None
+        self.dimension = None
         self._reading: Reading | None = None
-
-    @property
-    def k(self) -> int:
-        return self._recipe.k
-
-    @property
-    def size(self) -> int:
-        return self._recipe.size
-
-    @property
-    def objectives(self) -> tuple[str, ...]:
-        return self._recipe.objectives
-
-    @property
-    def geometry(self) -> Geometry:
-        return self._recipe.geometry
-
-    @property
-    def dimension(self) -> int | None:
-        """Fixed by the first points."""
-        return self._dimension
 
     @property
     def count(self) -> int:
@@ -102,10 +83,10 @@ class CoresetStream:
                 self._update(points, weights, ids)
 
     def _update(self, points: ArrayLike, weights: ArrayLike | None, ids: ArrayLike | None) -> None:
-        sample = Sample(as_points(points, self._dimension))
+        sample = Sample(as_points(points, self.dimension))
         n, d = sample.points.shape
         totals = self._totals
-        if self._dimension is None:
+        if self.dimension is None:
             self._recipe.check_dimension(d)
             totals = Totals.zero(d, self._recipe.factored)
         if ids is not None:
@@ -119,7 +100,7 @@ class CoresetStream:
         if not totals.add(sample.points, sample.columns.get("weights")):
             refuse_faults(sample.points, None, self.geometry)
         totals.count += n - len(sample.points)
-        if n and self._dimension is None:
+        if n and self.dimension is None:
             self._begin(totals)
         if len(sample.points):
             self._tree.add(sample)
@@ -129,16 +110,12 @@ class CoresetStream:
         """Add all that `other` has seen. It must serve at least this stream's k and objectives."""
         if not isinstance(other, CoresetStream):
             raise ValueError(f"only a CoresetStream can be merged, not {type(other).__name__}")
-        self._recipe.require(other._recipe)
-        if other._dimension is None:
+        self._require(other)
+        if other.dimension is None:
             return
-        if self._dimension not in (None, other._dimension):
-            raise ValueError(
-                f"the streams have {self._dimension} and {other._dimension} dimensions"
-            )
         with self._all_or_nothing():
-            if self._dimension is None:
-                self._begin(Totals.zero(other._dimension, self._recipe.factored))
+            if self.dimension is None:
+                self._begin(Totals.zero(other.dimension, self._recipe.factored))
             self._totals += other._totals
             self._totals.factor = self._totals.factor if self._recipe.factored else None
             self._tree.absorb(other._tree)
@@ -164,20 +141,23 @@ class CoresetStream:
         for those objectives a `RegressionFit` or a `Decomposition`.
         """
         problem = self._recipe.problem(objective)
-        if self._dimension:
-            problem.check(self._dimension, self.geometry)
+        if self.dimension:
+            problem.check(self.dimension, self.geometry)
         k = as_count(self.k if k is None else k, "k", 1, self.k)
         if not 0 <= outliers < 1:
             raise ValueError(f"outliers must be a share from 0 to below 1, not {outliers!r}")
         rng = np.random.default_rng([self._workshop.seed, k])
         evidence = self._read().evidence(problem.searches)
-        return problem.solve(evidence, k, float(outliers), start, rng)
+        answer = problem.solve(evidence, k, float(outliers), start, rng)
+        if isinstance(answer, Solution):
+            answer.cross_check(evidence.coreset)
+        return answer
 
     def evaluate(
         self, objective: str | Problem, centers: ArrayLike, directions: ArrayLike | None = None
     ) -> Any:
         """Up to k centres, with (k, j, d) directions for flats, as a solution on this stream."""
-        problem, points = self._recipe.problem(objective), as_points(centers, self._dimension)
+        problem, points = self._recipe.problem(objective), as_points(centers, self.dimension)
         as_count(len(points), "the number of centres", 1, self.k)
         self._recipe.check_dimension(points.shape[1])
         refuse_faults(points, None, self.geometry)
@@ -192,57 +172,35 @@ class CoresetStream:
         """The estimated cost of the caller's centres on all the data."""
         return float(self.evaluate(objective, centers, directions).cost)
 
-    def to_bytes(self) -> bytes:
-        """The whole state, versioned and checksummed."""
-        summary = records.of_summary(self._totals, self._tree) if self._dimension else None
-        return container.pack("stream", records.of_workshop(self._workshop) | {"summary": summary})
+    def _record(self, pieces: records.Pieces) -> records.Record:
+        summary = records.of_summary(self._totals, self._tree, pieces) if self.dimension else None
+        return records.of_workshop(self._workshop) | {"summary": summary}
 
     @classmethod
-    def from_bytes(cls, data: bytes, metric: DistanceFunction | None = None) -> "CoresetStream":
-        """Bytes hold no code, so a `metric` that is a function must be given again."""
-        with container.unpack(data, "stream") as record:
-            stream = cls._over(records.to_workshop(record, metric))
-            if summary := record["summary"]:
-                stream._totals, stream._tree = records.to_summary(summary, stream._workshop)
-                stream._dimension = stream._tree.d
-            return stream
+    def _of_record(cls, record: records.Record, metric: DistanceFunction | None) -> Self:
+        stream = cls._like(records.to_workshop(record, metric))
+        if summary := record["summary"]:
+            stream._totals, stream._tree = records.to_summary(summary, stream._workshop)
+            stream.dimension = stream._tree.d
+        return stream
 
     @classmethod
     def _holding(cls, workshop: Workshop, totals: Totals, samples: list[Sample]) -> "CoresetStream":
         """A stream of these rows as they are. They are reduced only if more points come."""
-        stream = cls._over(workshop)
+        stream = cls._like(workshop)
         stream._begin(totals)
         stream._tree.pool = Pile(samples)
         return stream
 
-    @classmethod
-    def _over(cls, workshop: Workshop) -> "CoresetStream":
-        recipe = workshop.recipe
-        stream = cls(recipe.k, recipe.problems, recipe.size, workshop.seed, recipe.geometry)
-        stream._workshop = workshop
-        return stream
-
     def _begin(self, totals: Totals) -> None:
-        self._totals, self._dimension = totals, len(totals.sums)
-        self._tree = Tree(self._workshop, self._dimension)
-
-    @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
-        totals, dimension, put_back = self._totals.scaled(), self._dimension, remember(self._tree)
-        try:
-            yield
-        except BaseException:
-            self._totals, self._dimension, self._tree = totals, dimension, put_back()
-            raise
+        self._totals, self.dimension = totals, len(totals.sums)
+        self._tree = Tree(self._workshop, self.dimension)
 
     def _read(self) -> Reading:
         if self._reading is None:
             seed = self._workshop.seed
             self._reading = Reading(self._tree.samples, self._totals.scaled(), self._recipe, seed)
         return self._reading
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_bytes, (self.to_bytes(), self._recipe.function)
 
     def __repr__(self) -> str:
         return f"<CoresetStream: k={self.k}, {', '.join(self.objectives)}, {self.count} points>"

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from coreset_core.arrays import Floats, Ints
+from coreset_core.checks import as_numbers
 from coreset_core.sample import Sample
 from coreset_core.streams.keys import key_bit, recode
 from coreset_core.streams.pile import Pile
@@ -19,6 +21,31 @@ from coreset_core.totals import Totals
 STEPS_PER_WINDOW = 60
 FINE_STEPS = STEPS_PER_WINDOW + 6  # a window straddles one more, and clocks differ a little
 LARGEST_TIME = 1e12  # seconds; with the shortest window, steps still fit an int64
+
+
+class Times(NamedTuple):
+    """One time per row, in epoch seconds, and their range."""
+
+    seconds: Floats
+    first: float
+    last: float
+
+    @classmethod
+    def of(cls, seconds: Floats) -> "Times":
+        return cls(seconds, float(seconds.min()), float(seconds.max()))
+
+
+def as_times(times: ArrayLike, n: int) -> Times:
+    checked = Times.of(as_numbers(times, n, "times", copy=None))
+    check_interval(checked.first, checked.last)
+    return checked
+
+
+def check_interval(start: float | None, end: float | None) -> None:
+    if not all(time is None or abs(time) <= LARGEST_TIME for time in (start, end)):
+        raise ValueError(f"times must be epoch seconds within ±{LARGEST_TIME:g}")
+    if start is not None and end is not None and start > end:
+        raise ValueError("start must not be after end")
 
 
 def steps_of(times: Floats, step: float) -> Ints:

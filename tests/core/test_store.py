@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from coreset_core import CoresetStore, Keys, Selection, load
+from coreset_core import CoresetStore, Keys, MetricMedian, Selection, load
 from support import naive
 from support.data import blobs, streamed
 
@@ -181,3 +181,15 @@ def test_bad_columns_change_nothing(columns, cause):
     with pytest.raises(ValueError, match=cause):
         store.update([[1, 2]], **columns)
     assert store.to_bytes() == saved
+
+
+def test_an_update_that_the_callers_metric_breaks_off_is_undone():
+    def metric(points, point):
+        return np.where(points[:, 0] > 500, -1, np.abs(points - point).sum(axis=1))
+
+    store = CoresetStore(2, [MetricMedian(metric, vectorized=True)], size=10, window=60)
+    store.update(blobs(7), times=np.zeros(7), keys=["a"] * 7)
+    saved = store.to_bytes()
+    with pytest.raises(ValueError, match="negative"):
+        store.update(blobs(300) + 1000, times=np.ones(300), keys=["b"] * 300)
+    assert store.to_bytes() == load(saved, metric).to_bytes() == saved
