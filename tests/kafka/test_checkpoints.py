@@ -19,6 +19,7 @@ def fill_and_stop(rig, count=3000, **changes):
     rig.feed.send(count)
     rig.assert_exact(node := rig.node(**changes))
     node.stop()
+    rig.assert_stored_exactly()
 
 
 def live(records):
@@ -76,6 +77,7 @@ def test_parts_are_written_once_and_compaction_leaves_only_the_live_ones(make_ri
         until(lambda: not dead & {r.key() for r in rig.records() if r.value() is not None})
     rig.assert_exact(node)
     node.stop()
+    rig.assert_stored_exactly()
     listed = node._table.get(0).stored.chunks
     assert len(live(rig.records())) == 1 + sum(map(len, listed.values()))
     rig.delete_input()
@@ -172,3 +174,13 @@ def test_a_state_topic_that_would_expire_is_refused(rig):
     status = wait_for(rig.node(), lambda status: status.problem)
     assert "cleanup.policy=delete" in status.problem
     assert not status.ready
+
+
+def test_deleting_the_state_topic_under_a_node_starts_the_stream_over(rig):
+    rig.feed.send(20_000)
+    rig.assert_exact(node := rig.node(), api := rig.node(role="api"))
+    rig.broker.admin.delete_topics([rig.state_topic])[rig.state_topic].result(60)
+    wait_for(node, lambda status: status.work.points == 40_000)
+    rig.feed.send(10)
+    rig.assert_exact(node, api)
+    rig.assert_stored_exactly()

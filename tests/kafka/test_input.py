@@ -81,6 +81,17 @@ def test_a_recreated_topic_is_read_from_its_start_and_the_summary_is_kept(rig):
     rig.assert_exact(rig.node())
 
 
+def test_points_since_the_last_checkpoint_outlive_their_topic(rig):
+    wait_for(node := rig.node(checkpoint_interval=3600), lambda s: s.complete and is_saved(s))
+    rig.feed.send(200)
+    rig.assert_exact(node)
+    rig.broker.admin.delete_topics([rig.topic])[rig.topic].result(60)
+    status = wait_for(node, lambda status: status.problem and not owned(node))
+    assert (status.count, status.ready) == (200, False)
+    node.stop()
+    rig.assert_stored_exactly()
+
+
 def test_added_partitions_are_picked_up(rig):
     rig.feed.send(200)
     rig.assert_exact(node := rig.node())

@@ -25,13 +25,22 @@ FIXED_CONSUMER: Options = {
     "isolation.level": "read_committed",
     "auto.offset.reset": "error",
 }
-CLASSIC_GROUP: Options = {
-    "partition.assignment.strategy": "cooperative-sticky",
-    "session.timeout.ms": 10_000,
-    "heartbeat.interval.ms": 500,
-}
+CLASSIC_TIMERS: Options = {"session.timeout.ms": 10_000, "heartbeat.interval.ms": 500}
 # The default back-off of a second would starve a consumer that empties its queue sooner.
 FAST_FETCH: Options = {"fetch.queue.backoff.ms": 10, "queued.min.messages": 200_000}
+CONNECTION_FAILURES = (
+    KafkaError._TRANSPORT,
+    KafkaError._RESOLVE,
+    KafkaError._SSL,
+    KafkaError._AUTHENTICATION,
+)
+NO_ANSWER = (
+    KafkaError._TRANSPORT,
+    KafkaError._ALL_BROKERS_DOWN,
+    KafkaError._TIMED_OUT,
+    KafkaError._TIMED_OUT_QUEUE,
+    KafkaError._MSG_TIMED_OUT,
+)
 
 
 class Clients:
@@ -41,6 +50,8 @@ class Clients:
         self._config = config
         self._journal = journal
         self._group = group
+        # The same for each writer made here, so that a new one settles what the last left open.
+        self._transactional_id = f"{group}-{uuid.uuid4().hex}"
         self._last_failure = (0.0, "")
         self._made: list[AdminClient | Consumer | Producer] = []
 
@@ -57,8 +68,11 @@ class Clients:
 
     def member(self) -> Consumer:
         """Belongs to the group, and reads nothing."""
-        is_classic = self._config.get("group.protocol", "classic") == "classic"
-        return self._consumer(CLASSIC_GROUP if is_classic else {})
+        if self._config.get("group.protocol") == "consumer":
+            return self._consumer({})  # the broker chooses the timers and the assignment
+        return self._consumer(
+            CLASSIC_TIMERS, {"partition.assignment.strategy": "cooperative-sticky"}
+        )
 
     def input_reader(self) -> Consumer:
         return self._consumer({**FAST_FETCH, "fetch.wait.max.ms": 100})
@@ -70,7 +84,7 @@ class Clients:
 
     def state_writer(self) -> Producer:
         fixed = {
-            "transactional.id": f"{self._group}-{uuid.uuid4().hex}",
+            "transactional.id": self._transactional_id,
             "enable.idempotence": True,
             "acks": "all",
             "allow.auto.create.topics": False,
@@ -89,7 +103,7 @@ class Clients:
     def explain(self, error: BaseException) -> str:
         """The error's cause. A timeout says little, so a recent connection failure replaces it."""
         when, failure = self._last_failure
-        is_vague = isinstance(error, KafkaException) and error.args[0].code() < 0
+        is_vague = isinstance(error, KafkaException) and error.args[0].code() in NO_ANSWER
         if is_vague and failure and time.monotonic() - when < 60:
             brokers = self._config["bootstrap.servers"]
             return self._journal.scrub(f"cannot reach Kafka at {brokers}: {failure}")
@@ -109,10 +123,5 @@ class Clients:
         return client
 
     def _on_error(self, error: KafkaError) -> None:
-        if error.code() in (
-            KafkaError._TRANSPORT,
-            KafkaError._RESOLVE,
-            KafkaError._SSL,
-            KafkaError._AUTHENTICATION,
-        ):
+        if error.code() in CONNECTION_FAILURES:
             self._last_failure = (time.monotonic(), " ".join(error.str().split()))

@@ -1,5 +1,6 @@
 """The consume loop. Per message it runs only C code; Python runs per batch."""
 
+import gc
 import time
 from bisect import bisect_left
 from collections import defaultdict
@@ -53,6 +54,15 @@ class Ingest:
 
     def step(self) -> None:
         self._follow_ownership()
+        # A batch is a burst of short-lived objects without cycles. Left on, the collector would
+        # go over them dozens of times, and now and then over the whole heap.
+        gc.disable()
+        try:
+            self._consume_batch()
+        finally:
+            gc.enable()
+
+    def _consume_batch(self) -> None:
         # Under load the batch has gathered while the last one was applied, so there is no wait.
         wait = max(0.0, self._next_batch - time.monotonic())
         messages = self._consumer.consume(BATCH_MESSAGES, wait)
@@ -88,13 +98,18 @@ class Ingest:
                 self._confirm_topic()
             except KafkaException as error:
                 self._journal.report("topic", self._context.clients.explain(error))
-                if self._context.ending.wait(RETRY_SECONDS):
+                if self._wait_to_retry():
                     return False
             else:
                 self._journal.resolve("topic")
                 self._trusted_until = now + TRUST_SECONDS
                 break
         return True
+
+    def _wait_to_retry(self) -> bool:
+        """Return whether the session has ended meanwhile."""
+        gc.enable()  # an outage may last
+        return self._context.ending.wait(RETRY_SECONDS)
 
     def _handle(self, partition: Partition | None, messages: list[Message]) -> None:
         events = list(compress(messages, map(Message.error, messages)))
@@ -144,7 +159,7 @@ class Ingest:
                 batch = self._decoder.decode(values, stamps)
             except RegistryUnavailable as error:
                 self._journal.report("registry", cause_of(error))
-                self._context.ending.wait(RETRY_SECONDS)
+                self._wait_to_retry()
             else:
                 self._journal.resolve("registry")
                 return batch
@@ -185,22 +200,22 @@ class Ingest:
         (position,) = self._positions([partition])
         start, end = self._consumer.get_watermark_offsets(position, timeout=REQUEST_SECONDS)
         self._confirm_topic()
-        progress, table = partition.progress, self._context.table
-        missed = max(0, start - progress.offset)
-        if missed:
-            event = f"missed {missed} offsets, which were deleted before they were read"
-            self._journal.limited(
-                f"missed {partition.number}", f"partition {partition.number} {event}"
-            )
+        offset, table = partition.progress.offset, self._context.table
+        if offset < start:
+            missed = start - offset
+            self._warn(partition, f"missed {missed} offsets, deleted before they were read")
             table.work = replace(table.work, missed=table.work.missed + missed)
-        elif progress.offset > end:
-            event = f"was truncated from offset {progress.offset} to {end}"
-            self._journal.limited(
-                f"truncated {partition.number}", f"partition {partition.number} {event}"
-            )
-        partition.amend(offset=min(progress.offset + missed, end), missed=progress.missed + missed)
+            partition.amend(offset=start, missed=partition.progress.missed + missed)
+        elif offset > end:
+            # Without a topic id to rule it out, a recreated topic is the likely cause.
+            resume = start if partition.progress.topic_id is None else end
+            self._warn(partition, f"ends before offset {offset}: going on from {resume}")
+            partition.amend(offset=resume)
         self._consumer.incremental_unassign([position])
         self._consumer.incremental_assign(self._positions([partition]))
+
+    def _warn(self, partition: Partition, event: str) -> None:
+        self._journal.limited(f"range {partition.number}", f"partition {partition.number} {event}")
 
 
 def _offset(message: Message) -> int:

@@ -24,6 +24,7 @@ class Loader:
         self._reader = StateReader(context.clients, state.name, context.ending)
         self._searched: dict[int, int] = {}  # the end of each state partition when last read
         self._next_survey = 0.0
+        self._table.use_state_topic(state.id)
 
     def check_settings(self) -> None:
         """Refuse before joining, so that a node with the wrong settings disturbs no other."""
@@ -56,24 +57,29 @@ class Loader:
         manifests = self._reader.manifests(ends)
         starts = self._topics.starts(self._source, ends.keys() - manifests.keys())
         restored = []
-        for number in sorted(ends):
-            if self._table.unrestored().get(number) is claims[number] and self._restore(
-                number, manifests.get(number), starts.get(number, 0), claims[number]
-            ):
+        for number in sorted(filter(self._table.is_claimed, ends)):
+            found = manifests.get(number)
+            partition = (
+                self._resume(number, found) if found else self._begin(number, starts[number])
+            )
+            self._searched.pop(number, None)
+            if partition and self._table.install(partition, claims[number]):
                 restored.append(number)
         if restored:
             self._context.journal.write(f"took partitions {restored}")
             self._next_survey = 0.0
 
-    def _restore(self, number: int, found: Found | None, start: int, claim: object) -> bool:
-        if found is None:
-            store = fit.new_store(self._settings, number, self._state.partitions)
-            partition = Partition(number, store, Progress(self._source.id, start))
-        elif (loaded := self._load(number, found, digest=False)) is not None:
-            partition = loaded
-        else:
-            return False
-        if found is None or found.manifest.settings != fit.describe(self._settings):
+    def _begin(self, number: int, start: int) -> Partition:
+        store = fit.new_store(self._settings, number, self._state.partitions)
+        partition = Partition(number, store, Progress(self._source.id, start))
+        partition.amend()
+        return partition
+
+    def _resume(self, number: int, found: Found) -> Partition | None:
+        partition = self._load(number, found, digest=False)
+        if partition is None:
+            return None
+        if found.manifest.settings != fit.describe(self._settings):
             partition.amend()
         if partition.progress.topic_id != self._source.id:
             self._context.journal.limited(
@@ -81,8 +87,7 @@ class Loader:
                 f"topic {self._source.name} is new: keeping the summary and reading from its start",
             )
             partition.amend(topic_id=self._source.id, offset=0)
-        self._searched.pop(number, None)
-        return self._table.install(partition, claim)
+        return partition
 
     def _survey(self) -> None:
         self._topics.confirm(self._source)
@@ -105,6 +110,7 @@ class Loader:
         ends = {n: stable[n] for n in numbers if stable[n] != self._searched.get(n)}
         manifests = self._reader.manifests(ends)
         for number, end in ends.items():
+            self._restore_claims()  # nobody reads those meanwhile, so they go first
             if self._table.is_claimed(number):
                 continue
             held = self._table.get(number)

@@ -26,7 +26,7 @@ def export_state(address: StreamAddress) -> CoresetStore:
     with _connect(address) as (clients, topics):
         state = topics.require(state_topic_name(address.group))
         reader = StateReader(clients, state.name)
-        manifests = sorted(reader.manifests(topics.stable_ends(state)).items())
+        manifests = sorted(reader.manifests(_settled_ends(topics, state)).items())
         if not manifests:
             raise ValueError(f"topic {state.name} holds no checkpoint")
         merged, *others = (reader.load(number, found).store for number, found in manifests)
@@ -101,10 +101,16 @@ def _connect(address: StreamAddress) -> Iterator[tuple[Clients, Topics]]:
 
 def _final_ends(topics: Topics, state: Topic, group: str) -> dict[int, int]:
     _require_stopped(topics, group)
+    return _settled_ends(topics, state)
+
+
+def _settled_ends(topics: Topics, state: Topic) -> dict[int, int]:
+    """Wait for the outcome of the transactions that are open now."""
+    written = topics.written_ends(state, range(state.partitions))
     for _ in range(600):
-        written = topics.written_ends(state, range(state.partitions))
-        if written == topics.stable_ends(state):
-            return written
+        stable = topics.stable_ends(state)
+        if all(stable[number] >= end for number, end in written.items()):
+            return stable
         time.sleep(0.1)
     raise Unavailable(f"a transaction on topic {state.name} is still open: try again")
 

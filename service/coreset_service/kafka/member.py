@@ -6,7 +6,7 @@ from collections.abc import Callable
 from confluent_kafka import OFFSET_END, Consumer, KafkaError, Producer, TopicPartition
 
 from coreset_service.kafka.checkpoint import fit
-from coreset_service.kafka.checkpoint.writer import Aborted, StateWriter
+from coreset_service.kafka.checkpoint.writer import STEP_SECONDS, Aborted, StateWriter
 from coreset_service.kafka.context import Context
 from coreset_service.kafka.errors import TopicChanged, Unavailable, cause_of
 from coreset_service.kafka.partition import Partition, Progress
@@ -35,7 +35,10 @@ class Member:
         self._writer = StateWriter(context.clients, state.name, fit.describe(context.settings))
         self._member_id: str | None = None
         self._may_write = True
-        self._next_checkpoint = time.monotonic() + context.settings.checkpoint_interval
+        # A little early, so that other nodes have read a point within the interval.
+        interval = context.settings.checkpoint_interval
+        self._period = max(0.8 * interval, interval - 1)
+        self._next_checkpoint = time.monotonic() + self._period
         self._next_attempt = 0.0
         self._consumer = context.clients.member()
         self._consumer.subscribe(
@@ -58,8 +61,10 @@ class Member:
                 )
             self._journal.limited("group", error.str())
         now, owned = time.monotonic(), self._table.owned()
+        if not any(partition.is_dirty for partition in owned):
+            self._journal.resolve("checkpoint")
         if now >= self._next_checkpoint:
-            self._next_checkpoint = now + self._context.settings.checkpoint_interval
+            self._next_checkpoint = now + self._period
             self._save(owned)
         elif now >= self._next_attempt:
             # Other nodes lack a partition until its first manifest, so that does not wait.
@@ -138,7 +143,7 @@ class Member:
             offsets = [TopicPartition(state.name, 0, 0)]
         metadata = self._consumer.consumer_group_metadata()
         self._require_same_member()
-        producer.send_offsets_to_transaction(offsets, metadata, 10)
+        producer.send_offsets_to_transaction(offsets, metadata, STEP_SECONDS)
 
     def _require_same_member(self) -> None:
         """An expelled client blanks its id, and the broker does not fence a blank one."""

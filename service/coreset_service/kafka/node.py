@@ -1,6 +1,5 @@
 """One stream on one node."""
 
-import gc
 import logging
 import threading
 import time
@@ -12,7 +11,6 @@ from coreset_core import CoresetStore, Selection, warm_up
 from coreset_service.kafka.clients import FIXED_CONSUMER, Clients
 from coreset_service.kafka.context import Context
 from coreset_service.kafka.errors import TopicChanged, Unavailable, cause_of
-from coreset_service.kafka.ingest import BATCH_MESSAGES
 from coreset_service.kafka.journal import Journal
 from coreset_service.kafka.session import run_session
 from coreset_service.kafka.status import StreamStatus
@@ -31,14 +29,12 @@ class StreamNode:
         self._empty = CoresetStore(**settings.store_options())  # also refuses bad settings early
         self._table = PartitionTable()
         self._journal = Journal(settings.name, settings.client_config())
+        self._clients = Clients(settings.client_config(), self._journal, settings.group)
         self._context = self._new_context()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=settings.name, daemon=True)
 
     def start(self) -> None:
-        # A batch is a burst of short-lived objects. At the default threshold it would set off
-        # dozens of collections, now and then of the whole heap.
-        gc.set_threshold(max(gc.get_threshold()[0], 4 * BATCH_MESSAGES))
         for option in self.settings.kafka.keys() & {*FIXED_CONSUMER, "group.id"}:
             self._journal.write(f"-X {option} is ignored: the service sets it", logging.WARNING)
         self._thread.start()
@@ -102,8 +98,7 @@ class StreamNode:
             first.set_note(note)
 
     def _new_context(self) -> Context:
-        clients = Clients(self.settings.client_config(), self._journal, self.settings.group)
-        return Context(self.settings, self._table, self._journal, clients)
+        return Context(self.settings, self._table, self._journal, self._clients)
 
     def _run(self) -> None:
         try:

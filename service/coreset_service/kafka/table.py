@@ -24,6 +24,7 @@ class PartitionTable:
         self._partitions: dict[int, Partition] = {}
         self._claims: dict[int, object] = {}
         self._ends: dict[int, int] = {}
+        self._state_topic_id: str | None = None
         self.version = 0
         self.work = Work()
         self.joined = False  # the group has told us what is ours
@@ -89,10 +90,9 @@ class PartitionTable:
             partition.owned = claim is not None
             old = self._partitions.get(partition.number)
             self._partitions[partition.number] = partition
-            if (
-                not (old and old.is_digest and partition.is_digest)
-                or old.figures.points != partition.figures.points
-            ):
+            # A checkpoint may bring nothing but a note or an offset.
+            is_same = old and old.is_digest and old.figures.points == partition.figures.points
+            if not (is_same and partition.is_digest):
                 self.version += 1
             return True
 
@@ -102,12 +102,19 @@ class PartitionTable:
                 del self._partitions[number]
                 self.version += 1
 
+    def use_state_topic(self, topic_id: str) -> None:
+        """What came from a state topic that has since been deleted no longer counts."""
+        if topic_id != self._state_topic_id:
+            self._state_topic_id = topic_id
+            for partition in self.all():
+                self.forget(partition.number)
+
     def mark_changed(self) -> None:
         with self._lock:
             self.version += 1
 
     def set_ends(self, ends: dict[int, int]) -> None:
-        """Record where each input partition ends; that is how a dead owner differs from an idle."""
+        """Record where each input partition ends, which tells a dead owner from an idle one."""
         self._ends = ends
         for partition in self.all():
             if not partition.owned and self._lag(partition):

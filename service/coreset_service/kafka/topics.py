@@ -1,5 +1,6 @@
 """What the cluster says about a stream's input topic and state topic."""
 
+import time
 from collections.abc import Iterable
 from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
@@ -32,6 +33,12 @@ STATE_CONFIG = {
     "segment.ms": "600000",
     "delete.retention.ms": "600000",
 }
+# What a partition answers for a moment when it is new or changes its leader.
+BETWEEN_LEADERS = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+)
 
 
 class Topic(NamedTuple):
@@ -118,6 +125,18 @@ class Topics:
         request = {TopicPartition(topic.name, number): spec for number in numbers}
         if not request:
             return {}
+        for _ in range(20):
+            try:
+                return self._list_offsets(request, level)
+            except KafkaException as error:
+                if error.args[0].code() not in BETWEEN_LEADERS:
+                    raise
+            time.sleep(0.1)
+        return self._list_offsets(request, level)
+
+    def _list_offsets(
+        self, request: dict[TopicPartition, OffsetSpec], level: IsolationLevel
+    ) -> dict[int, int]:
         futures = self._admin.list_offsets(
             request, isolation_level=level, request_timeout=REQUEST_SECONDS
         )
@@ -136,7 +155,7 @@ class Topics:
         for _ in range(50):
             if (topic := self.find(name)) and topic.partitions >= partitions:
                 return topic
-            self._admin.poll(0.1)
+            time.sleep(0.1)
         raise Unavailable(f"topic {name} does not have {partitions} partitions yet")
 
     def _require_compaction(self, name: str) -> None:

@@ -135,11 +135,9 @@ class StateWriter:
             send()
 
     def _flush(self) -> None:
-        undelivered = self._producer.flush(STEP_SECONDS)
+        self._producer.flush()  # a record fails when the transaction times out
         if self._failures:
             raise KafkaException(self._failures[0])
-        if undelivered:
-            raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
