@@ -13,6 +13,7 @@ from coreset_service.kafka.topics import Topic, Topics
 
 TICK_SECONDS = 0.05
 SURVEY_SECONDS = 0.5
+PATIENCE_SECONDS = 30.0
 
 
 class Loader:
@@ -23,6 +24,7 @@ class Loader:
         self._topics, self._source, self._state = topics, source, state
         self._reader = StateReader(context.clients, state.name, context.ending)
         self._searched: dict[int, int] = {}  # the end of each state partition when last read
+        self._blocked_since: dict[int, float] = {}
         self._next_survey = 0.0
         self._table.use_state_topic(state.id)
 
@@ -48,12 +50,14 @@ class Loader:
             n: claim for n, claim in self._table.unrestored().items() if n < self._source.partitions
         }
         if not claims:
+            self._watch_blocked(set())
             return
         # An earlier owner that can still commit wrote its records before we got the claim. Once
         # no transaction is open below today's end, the last manifest is final.
         written = self._topics.written_ends(self._state, claims)
         stable = self._topics.stable_ends(self._state)
         ends = {number: stable[number] for number in claims if stable[number] >= written[number]}
+        self._watch_blocked(claims.keys() - ends.keys())
         manifests = self._reader.manifests(ends)
         starts = self._topics.starts(self._source, ends.keys() - manifests.keys())
         restored = []
@@ -68,6 +72,21 @@ class Loader:
         if restored:
             self._context.journal.write(f"took partitions {restored}")
             self._next_survey = 0.0
+
+    def _watch_blocked(self, blocked: set[int]) -> None:
+        """The broker normally ends a dead writer's transaction soon. Say so if it does not."""
+        now = time.monotonic()
+        self._blocked_since = {number: self._blocked_since.get(number, now) for number in blocked}
+        if late := sorted(
+            n for n, since in self._blocked_since.items() if now - since > PATIENCE_SECONDS
+        ):
+            self._context.journal.report(
+                "blocked",
+                f"an open transaction blocks partitions {late} of topic {self._state.name}; "
+                "if it hangs, end it with `kafka-transactions.sh find-hanging` and `abort`",
+            )
+        else:
+            self._context.journal.resolve("blocked")
 
     def _begin(self, number: int, start: int) -> Partition:
         store = fit.new_store(self._settings, number, self._state.partitions)

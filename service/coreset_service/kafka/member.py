@@ -6,6 +6,7 @@ from collections.abc import Callable
 from confluent_kafka import OFFSET_END, Consumer, KafkaError, Producer, TopicPartition
 
 from coreset_service.kafka.checkpoint import fit
+from coreset_service.kafka.checkpoint.markers import Markers
 from coreset_service.kafka.checkpoint.writer import STEP_SECONDS, Aborted, StateWriter
 from coreset_service.kafka.context import Context
 from coreset_service.kafka.errors import TopicChanged, Unavailable, cause_of
@@ -33,6 +34,7 @@ class Member:
         self._journal = context.journal
         self._topics, self._source, self._state = topics, source, state
         self._writer = StateWriter(context.clients, state.name, fit.describe(context.settings))
+        self._markers = Markers(topics, state, self._writer)
         self._member_id: str | None = None
         self._may_write = True
         # A little early, so that other nodes have read a point within the interval.
@@ -61,6 +63,8 @@ class Member:
                 )
             self._journal.limited("group", error.str())
         now, owned = time.monotonic(), self._table.owned()
+        if not self._context.ending.is_set():
+            self._markers.abort_hanging(owned)
         if not any(partition.is_dirty for partition in owned):
             self._journal.resolve("checkpoint")
         if now >= self._next_checkpoint:
@@ -117,6 +121,7 @@ class Member:
         if not (dirty and self._may_write):
             return
         self._may_write = False  # stays so if the outcome is unknown
+        self._markers.require_decided(dirty)
         try:
             self._writer.save(dirty, self._fence)
         except Aborted as error:

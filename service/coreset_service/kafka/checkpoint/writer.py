@@ -23,6 +23,7 @@ from coreset_service.kafka.partition import Capture, Partition, Progress, Stored
 # An open transaction holds up readers, so partitions share one only up to this size.
 TRANSACTION_BYTES = 32 << 20
 STEP_SECONDS = 10.0
+FLUSH_SECONDS = 120.0  # a last resort: a record normally fails when the transaction times out
 
 # Called once all records are with the broker. It raises unless this writer may commit.
 Fence = Callable[[Producer, dict[int, Progress]], None]
@@ -61,7 +62,7 @@ class Draft(NamedTuple):
 
 
 class StateWriter:
-    """After any error but `Aborted` the outcome is unknown, and the partitions must be restored."""
+    """After any error but `Aborted` the writer is spent, and the partitions must be restored."""
 
     def __init__(self, clients: Clients, topic: str, settings: dict[str, Any]) -> None:
         self._topic = topic
@@ -89,6 +90,14 @@ class StateWriter:
                 self._send(number, key, None, [])
             self._flush()
             fence(self._producer, {})
+
+    def send_abort_markers(self, numbers: list[int]) -> None:
+        self._failures.clear()
+        self._producer.begin_transaction()
+        for number in numbers:
+            self._send(number, b"abort", None, [])
+        self._flush()
+        self._producer.abort_transaction(STEP_SECONDS)
 
     def _commit(self, drafts: list[Draft], fence: Fence) -> None:
         with self._transaction():
@@ -135,9 +144,11 @@ class StateWriter:
             send()
 
     def _flush(self) -> None:
-        self._producer.flush()  # a record fails when the transaction times out
-        if self._failures:
-            raise KafkaException(self._failures[0])
+        undelivered = self._producer.flush(FLUSH_SECONDS)
+        # Not `Aborted`: librdkafka's producer can stall for good after a failed delivery.
+        if self._failures or undelivered:
+            cause = self._failures[0].str() if self._failures else "no answer"
+            raise Unavailable(f"cannot write to topic {self._topic}: {cause}")
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
