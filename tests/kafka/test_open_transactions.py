@@ -1,8 +1,10 @@
 """Transactions on the state topic that stay open."""
 
+import threading
+
 from confluent_kafka import Producer
 
-from coreset_service.kafka import loader
+from coreset_service.kafka import loader, member
 from coreset_service.kafka.checkpoint import markers
 from coreset_service.kafka.checkpoint.writer import StateWriter
 from support.rig import owned, wait_for
@@ -34,3 +36,21 @@ def test_a_restore_waits_for_an_open_transaction_and_names_it(make_rig, monkeypa
         earlier_owner.abort_transaction(60)
     rig.feed.send(10)
     rig.assert_exact(node)
+
+
+def test_a_stalled_offset_commit_is_given_up(rig, monkeypatch):
+    call_within, released, stalls = member.call_within, threading.Event(), [True]
+
+    def stall_once(seconds, what, call):
+        call_within(
+            *((0.2, what, released.wait) if stalls and stalls.pop() else (seconds, what, call))
+        )
+
+    monkeypatch.setattr(member, "call_within", stall_once)
+    rig.callback(released.set)
+    rig.feed.send(500)
+    node = rig.node()
+    wait_for(node, lambda status: status.problem == "committing offsets got no answer from Kafka")
+    rig.assert_exact(node)
+    node.stop()
+    rig.assert_stored_exactly()

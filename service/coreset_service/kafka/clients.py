@@ -4,11 +4,13 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from coreset_service.kafka.deadline import call_within
 from coreset_service.kafka.errors import cause_of
 from coreset_service.kafka.journal import Journal
 
@@ -59,9 +61,8 @@ class Clients:
         """End every client's threads now; reference cycles would put that off."""
         while self._made:
             # Closing raises a client's fatal error once more, in various wrappings.
-            with suppress(Exception), self._made.pop() as client:
-                if isinstance(client, Producer):
-                    client.purge()
+            with suppress(Exception):
+                call_within(REQUEST_SECONDS, "closing", partial(_close, self._made.pop()))
 
     def admin(self) -> AdminClient:
         return self._make(AdminClient, {}, {})
@@ -125,3 +126,9 @@ class Clients:
     def _on_error(self, error: KafkaError) -> None:
         if error.code() in CONNECTION_FAILURES:
             self._last_failure = (time.monotonic(), " ".join(error.str().split()))
+
+
+def _close(client: AdminClient | Consumer | Producer) -> None:
+    with client:
+        if isinstance(client, Producer):
+            client.purge()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from confluent_kafka import OFFSET_END, Consumer, KafkaError, Producer, TopicPartition
 
@@ -9,6 +10,7 @@ from coreset_service.kafka.checkpoint import fit
 from coreset_service.kafka.checkpoint.markers import Markers
 from coreset_service.kafka.checkpoint.writer import STEP_SECONDS, Aborted, StateWriter
 from coreset_service.kafka.context import Context
+from coreset_service.kafka.deadline import call_within
 from coreset_service.kafka.errors import TopicChanged, Unavailable, cause_of
 from coreset_service.kafka.partition import Partition, Progress
 from coreset_service.kafka.topics import Topic, Topics
@@ -148,7 +150,8 @@ class Member:
             offsets = [TopicPartition(state.name, 0, 0)]
         metadata = self._consumer.consumer_group_metadata()
         self._require_same_member()
-        producer.send_offsets_to_transaction(offsets, metadata, STEP_SECONDS)
+        send = partial(producer.send_offsets_to_transaction, offsets, metadata, STEP_SECONDS)
+        call_within(STEP_SECONDS + 2, "committing offsets", send)
 
     def _require_same_member(self) -> None:
         """An expelled client blanks its id, and the broker does not fence a blank one."""

@@ -17,6 +17,7 @@ from coreset_service.kafka.checkpoint.format import (
     split,
 )
 from coreset_service.kafka.clients import Clients
+from coreset_service.kafka.deadline import Stalled
 from coreset_service.kafka.errors import Unavailable
 from coreset_service.kafka.partition import Capture, Partition, Progress, Stored
 
@@ -156,6 +157,8 @@ class StateWriter:
         self._producer.begin_transaction()
         try:
             yield
+        except Stalled:
+            raise  # the broker aborts it, on its timeout or when the next writer starts
         except Exception as error:
             self._producer.abort_transaction(STEP_SECONDS)
             if isinstance(error, KafkaException):
