@@ -71,7 +71,7 @@ def main() -> None:
         given.data, given.only or ["cities", "china", "flights", "kdd99", "fashion"]
     ):
         data = data[:10_000] if given.quick else data
-        rounds = [one_round(data, seed) for seed in range(1 if given.quick else 5)]
+        rounds = [one_round(data, seed) for seed in range(1 if given.quick else 3)]
         unit, *ratios = map(statistics.median, zip(*rounds, strict=True))
         row(
             name,
@@ -79,7 +79,8 @@ def main() -> None:
             *(f"{r:.2f}x" for r in ratios[:4]),
             *(f"{r:.4f}" for r in ratios[4:]),
         )
-    start_up(given.quick)
+    if not given.only:
+        start_up(given.quick)
 
 
 if __name__ == "__main__":

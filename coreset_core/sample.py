@@ -36,7 +36,7 @@ class Sample:
 
     def column(self, name: str) -> Column:
         found = self.columns.get(name)
-        return np.full(len(self), DEFAULTS[name]) if found is None else found
+        return np.full(len(self.points), DEFAULTS[name]) if found is None else found
 
     @property
     def weights(self) -> Floats:
@@ -117,7 +117,7 @@ def join(samples: Sequence[Sample]) -> Sample:
     """The rows of all the samples, of which there is at least one."""
     if len(samples) == 1:
         return samples[0]
-    present = set().union(*(sample.columns for sample in samples))
+    present = set().union(*[sample.columns for sample in samples if sample.columns])
     columns = {
         name: np.concatenate([sample.column(name) for sample in samples])
         for name in DEFAULTS

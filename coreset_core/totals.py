@@ -41,7 +41,7 @@ class Totals:
             self.sums += np.einsum("i,ij->j", weights, points)
             self.weight += float(weights.sum())
         self.count += len(points)
-        if self.factor:
+        if self.factor is not None:
             self.factor = self.factor.with_points(points, weights)
         return True
 

@@ -4,6 +4,9 @@ import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.kernels.jit import kernel
+from coreset_core.kernels.lanes import prefetch
+
+_AHEAD = 1024
 
 
 @kernel
@@ -14,6 +17,8 @@ def add_sums(points: Points, limit: float, sums: Floats) -> bool:
     period = d * (1 + 63 // d)  # several short rows at a time, so that the loop vectorises
     partial, faults = np.zeros(period), 0
     for start in range(0, n * d, period):
+        for ahead in range(0, period, 16):  # this is the first touch, and memory is the limit
+            prefetch(values, start + ahead + _AHEAD)
         for at in range(min(period, n * d - start)):
             value = values[np.uint64(start + at)]
             partial[at] += value

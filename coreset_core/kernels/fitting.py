@@ -293,10 +293,10 @@ def refine(
 
     Stops when a round gains less than `tolerance`, or too little to ever get below `to_beat`.
     """
-    columns, cost, passes = np.arange(points.shape[1]), np.inf, 0
+    cost, passes = np.inf, 0
     while True:
         if passes or not is_current:
-            label_rows(points, columns, anchors, bases, fit.labels)
+            label_rows(points, anchors, bases, fit.labels)
             measure_rows(points, anchors, bases, fit.labels, fit.squared)
         before, cost = cost, tally(weights, rules, fit)
         passes += 1

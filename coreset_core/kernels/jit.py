@@ -37,6 +37,11 @@ def helper(function: Function) -> Function:
     return numba.extending.register_jitable(**_FLAGS)(function)
 
 
+def inline(function: Function) -> Function:
+    """A helper whose body takes the place of each call, so that lanes stay in registers."""
+    return numba.extending.register_jitable(**_FLAGS, forceinline=True)(function)
+
+
 def is_cached(compiled: Any) -> bool:
     """Whether the cache holds this kernel for the present source, or it is loaded."""
     stored = compiled.stats.cache_path and compiled._cache._cache_file._load_index()

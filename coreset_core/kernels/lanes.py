@@ -1,7 +1,8 @@
-"""Eight float64 values that stay in vector registers.
+"""Eight floats that stay in vector registers.
 
 LLVM vectorises a loop only through memory, which makes a nearest-centre search three times slower.
-With this type a kernel keeps its accumulators in registers, on whatever the CPU offers.
+With this type a kernel keeps its accumulators in registers, on whatever the CPU offers. Lanes have
+the precision of what they were made from: float32 or float64.
 """
 
 import operator
@@ -12,10 +13,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from coreset_core.arrays import Floats
+from coreset_core.arrays import Points
 
 WIDTH = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 if TYPE_CHECKING:
 
@@ -24,27 +24,31 @@ if TYPE_CHECKING:
         def __sub__(self, other: "Lanes") -> "Lanes": ...
         def __mul__(self, other: "Lanes") -> "Lanes": ...
 
-    def splat(value: float) -> Lanes: ...
-    def load(array: Floats, offset: int) -> Lanes: ...
-    def store(array: Floats, offset: int, lanes: Lanes) -> None: ...
+    def splat(value: Any) -> Lanes: ...
+    def load(array: Points, offset: int) -> Lanes: ...
+    def store(array: Points, offset: int, lanes: Lanes) -> None: ...
     def where_less(left: Lanes, right: Lanes, then: Lanes, otherwise: Lanes) -> Lanes: ...
+    def least_tagged(best: Lanes, score: Lanes, tag: Lanes, mask: Lanes) -> Lanes: ...
     def total(lanes: Lanes) -> float: ...
+    def prefetch(array: Points, offset: int) -> None: ...
 
 else:
+    _INDEX = ir.IntType(32)
 
-    class _LanesType(types.Type):
-        pass
+    class Lanes(types.Type):
+        def __init__(self, dtype: Any) -> None:
+            self.dtype = dtype
+            super().__init__(f"lanes of {dtype}")
 
-    _LANES = _LanesType("lanes")
-
-    @register_model(_LanesType)
-    class _LanesModel(models.PrimitiveModel):
+    @register_model(Lanes)
+    class _Model(models.PrimitiveModel):
         def __init__(self, manager: Any, kind: Any) -> None:
-            super().__init__(manager, kind, _VECTOR)
+            element = manager.lookup(kind.dtype).get_value_type()
+            super().__init__(manager, kind, ir.VectorType(element, WIDTH))
 
     def _define(symbol: Callable[..., Any], instruction: str) -> None:
-        type_callable(symbol)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
-        lower_builtin(symbol, _LANES, _LANES)(
+        type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, Lanes) and a == b else None)
+        lower_builtin(symbol, Lanes, Lanes)(
             lambda _, builder, __, args: getattr(builder, instruction)(*args, flags=["contract"])
         )
 
@@ -54,51 +58,84 @@ else:
 
     def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+        vector = context.get_value_type(Lanes(signature.args[0].dtype))
+        return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
 
     @intrinsic
     def splat(_: Any, value: Any) -> Any:
         """The value in every lane."""
+        dtype = value if value == types.float32 else types.float64
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+            zeros = context.get_value_type(signature.return_type)(None)
+            first = builder.insert_element(zeros, args[0], _INDEX(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
 
-        return _LANES(types.float64), emit
+        return Lanes(dtype)(dtype), emit
 
     @intrinsic
     def load(_: Any, array: Any, offset: Any) -> Any:
         """Eight neighbours of a C array, from a flat offset."""
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return builder.load(_address(context, builder, signature, args), align=8)
+            return builder.load(_address(context, builder, signature, args), align=4)
 
-        return _LANES(array, types.intp), emit
+        return Lanes(array.dtype)(array, types.intp), emit
 
     @intrinsic
     def store(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            builder.store(args[2], _address(context, builder, signature, args), align=8)
+            builder.store(args[2], _address(context, builder, signature, args), align=4)
             return context.get_dummy_value()
 
-        return types.none(array, types.intp, _LANES), emit
+        return types.none(array, types.intp, Lanes(array.dtype)), emit
 
     @intrinsic
     def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.select(builder.fcmp_ordered("<", args[0], args[1]), args[2], args[3])
 
-        return _LANES(_LANES, _LANES, _LANES, _LANES), emit
+        return left(left, left, left, left), emit
+
+    @intrinsic
+    def least_tagged(_: Any, best: Any, score: Any, tag: Any, mask: Any) -> Any:
+        """The lesser of `best` and of `score` with its bits outside `mask` replaced by `tag`'s.
+
+        Positive float32s order as their bits do, and integer units are idle beside the products.
+        """
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            best, score, tag, mask = (
+                builder.bitcast(a, ir.VectorType(_INDEX, WIDTH)) for a in args
+            )
+            tagged = builder.or_(builder.and_(score, mask), tag)
+            least = builder.select(builder.icmp_signed("<", tagged, best), tagged, best)
+            return builder.bitcast(least, args[0].type)
+
+        return Lanes(types.float32)(*[Lanes(types.float32)] * 4), emit
 
     @intrinsic
     def total(_: Any, lanes: Any) -> Any:
         """The sum of the lanes."""
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            terms = [builder.extract_element(args[0], ir.IntType(32)(i)) for i in range(WIDTH)]
-            while len(terms) > 1:
-                half = len(terms) // 2
+            terms = [builder.extract_element(args[0], _INDEX(lane)) for lane in range(WIDTH)]
+            while half := len(terms) // 2:
                 terms = [builder.fadd(a, b) for a, b in zip(terms, terms[half:], strict=False)]
             return terms[0]
 
-        return types.float64(_LANES), emit
+        return lanes.dtype(lanes), emit
+
+    @intrinsic
+    def prefetch(_: Any, array: Any, offset: Any) -> Any:
+        """Start reading a flat offset into the cache. It may lie outside the array."""
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pointer = ir.IntType(8).as_pointer()
+            kind = ir.FunctionType(ir.VoidType(), [pointer, _INDEX, _INDEX, _INDEX])
+            hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+            address = builder.bitcast(_address(context, builder, signature, args), pointer)
+            builder.call(hint, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+            return context.get_dummy_value()
+
+        return types.none(array, types.intp), emit

@@ -3,57 +3,87 @@
 import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points
-from coreset_core.kernels.jit import helper, kernel
-from coreset_core.kernels.lanes import WIDTH, load, splat, store, where_less
+from coreset_core.kernels.jit import helper, inline, kernel
+from coreset_core.kernels.lanes import WIDTH, Lanes, load, splat, store, total, where_less
 
 _PAIR = 2 * WIDTH  # points searched at once: two vectors hide each other's latency
-_TILE = 4 * _PAIR
+_ROUNDING = 1e-14
+
+
+@inline
+def _along(
+    tile: Floats, at: int, anchors: Floats, bases: Floats, flat: int, squared: Lanes, floor: Lanes
+) -> tuple[Lanes, Lanes]:
+    """Take from the squared distance to a flat's anchor the part that runs along the flat.
+
+    That cancels, so this returns an upper bound, and lowers `floor` to the lower bound.
+    """
+    rounding = squared * splat(_ROUNDING)
+    for axis in range(bases.shape[1]):
+        along = splat(0.0)
+        for column in range(bases.shape[2]):
+            gap = load(tile, column * _PAIR + at) - splat(anchors[flat, column])
+            along = along + gap * splat(bases[flat, axis, column])
+        squared = squared - along * along
+    return squared + rounding, where_less(squared - rounding, floor, squared - rounding, floor)
 
 
 @helper
-def _scan(tile: Floats, anchors: Floats, bases: Floats, found: Floats) -> None:
-    """Label a tile's columns. Differences are taken first, so a far origin costs no precision."""
-    k, j, d = bases.shape
-    for at in range(0, _TILE, _PAIR):
-        best_a = best_b = splat(np.inf)
-        label_a = label_b = splat(0.0)
-        for flat in range(k):
-            sum_a = sum_b = splat(0.0)
-            for column in range(d):
-                anchor = splat(anchors[flat, column])
-                gap_a = load(tile, column * _TILE + at) - anchor
-                gap_b = load(tile, column * _TILE + at + WIDTH) - anchor
-                sum_a = sum_a + gap_a * gap_a
-                sum_b = sum_b + gap_b * gap_b
-            for axis in range(j):
-                along_a = along_b = splat(0.0)
-                for column in range(d):
-                    anchor, unit = splat(anchors[flat, column]), splat(bases[flat, axis, column])
-                    along_a = along_a + (load(tile, column * _TILE + at) - anchor) * unit
-                    along_b = along_b + (load(tile, column * _TILE + at + WIDTH) - anchor) * unit
-                sum_a = sum_a - along_a * along_a
-                sum_b = sum_b - along_b * along_b
-            label_a = where_less(sum_a, best_a, splat(flat), label_a)
-            label_b = where_less(sum_b, best_b, splat(flat), label_b)
-            best_a = where_less(sum_a, best_a, sum_a, best_a)
-            best_b = where_less(sum_b, best_b, sum_b, best_b)
-        store(found, at, label_a)
-        store(found, at + WIDTH, label_b)
+def _label_by_residuals(points: Points, anchors: Floats, bases: Floats, labels: Ints) -> None:
+    """Slow, but right however long and thin a flat's cluster is."""
+    only, squared, least = np.zeros(_PAIR, np.int64), np.empty(_PAIR), np.empty(_PAIR)
+    for flat in range(len(anchors)):
+        measure_rows(points, anchors[flat:], bases[flat:], only, squared)
+        for row in range(len(points)):
+            if flat == 0 or squared[row] < least[row]:
+                labels[row], least[row] = flat, squared[row]
+
+
+@inline
+def _offer(score: Lanes, flat: int, best: Lanes, label: Lanes) -> tuple[Lanes, Lanes]:
+    return where_less(score, best, score, best), where_less(score, best, splat(flat), label)
+
+
+@inline
+def _in_doubt(floor: Lanes, best: Lanes) -> Lanes:
+    return where_less(floor, best * splat(0.99), splat(1.0), splat(0.0))
 
 
 @kernel
-def label_rows(points: Points, columns: Ints, anchors: Floats, bases: Floats, labels: Ints) -> None:
-    """The nearest flat, judged by `columns` alone; the flats are given in those columns."""
-    tile, found = np.zeros((len(columns), _TILE)), np.empty(_TILE)
-    for start in range(0, len(points), _TILE):
-        rows = min(_TILE, len(points) - start)
-        for at in range(len(columns)):
-            column = np.uint64(columns[at])
+def label_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints) -> None:
+    """Differences are taken before squares, so a far origin costs no precision."""
+    k, j, d = bases.shape
+    tile, found = np.zeros((d, _PAIR)), np.empty(_PAIR)
+    for start in range(0, len(points), _PAIR):
+        rows = min(_PAIR, len(points) - start)
+        for column in range(d):
             for row in range(rows):
-                tile[at, row] = points[np.uint64(start + row), column]
-        _scan(tile, anchors, bases, found)
+                tile[column, row] = points[np.uint64(start + row), column]
+        best_a = best_b = floor_a = floor_b = splat(np.inf)
+        label_a = label_b = splat(0.0)
+        for pair in range((k + 1) // 2):  # two flats share each load of the points
+            one, two = 2 * pair, min(2 * pair + 1, k - 1)
+            a1 = b1 = a2 = b2 = splat(0.0)
+            for column in range(d):
+                a, b = load(tile, column * _PAIR), load(tile, column * _PAIR + WIDTH)
+                first, second = splat(anchors[one, column]), splat(anchors[np.uint64(two), column])
+                a1, b1 = a1 + (a - first) * (a - first), b1 + (b - first) * (b - first)
+                a2, b2 = a2 + (a - second) * (a - second), b2 + (b - second) * (b - second)
+            if j:
+                a1, floor_a = _along(tile, 0, anchors, bases, one, a1, floor_a)
+                b1, floor_b = _along(tile, WIDTH, anchors, bases, one, b1, floor_b)
+                a2, floor_a = _along(tile, 0, anchors, bases, two, a2, floor_a)
+                b2, floor_b = _along(tile, WIDTH, anchors, bases, two, b2, floor_b)
+            best_a, label_a = _offer(a1, one, best_a, label_a)
+            best_b, label_b = _offer(b1, one, best_b, label_b)
+            best_a, label_a = _offer(a2, two, best_a, label_a)
+            best_b, label_b = _offer(b2, two, best_b, label_b)
+        store(found, 0, label_a)
+        store(found, WIDTH, label_b)
         for row in range(rows):
             labels[np.uint64(start + row)] = int(found[row])
+        if j and total(_in_doubt(floor_a, best_a) + _in_doubt(floor_b, best_b)) > 0:
+            _label_by_residuals(points[start : start + rows], anchors, bases, labels[start:])
 
 
 @kernel

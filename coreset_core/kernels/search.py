@@ -20,7 +20,7 @@ _MOST_TORN_OUT = 5
 def _drop_cheapest(points: Floats, z: float, anchors: Floats, bases: Floats, fit: Fit) -> None:
     """Overwrite with the last flat the one whose points lose least by moving to another."""
     n, (k, j, d) = len(points), bases.shape
-    columns, labels, squared = np.arange(d), np.empty(n, np.int64), np.empty(n)
+    labels, squared = np.empty(n, np.int64), np.empty(n)
     members, rows = np.empty((n, d)), np.empty(n + 1, np.int64)
     other_anchors, other_bases = np.empty((k - 1, d)), np.empty((k - 1, j, d))
     for flat in range(1, k):
@@ -34,7 +34,7 @@ def _drop_cheapest(points: Floats, z: float, anchors: Floats, bases: Floats, fit
         for at in range(size):
             for column in range(d):
                 members[at, column] = points[rows[at], column]
-        label_rows(members[:size], columns, other_anchors, other_bases, labels)
+        label_rows(members[:size], other_anchors, other_bases, labels)
         measure_rows(members[:size], other_anchors, other_bases, labels, squared)
         for at in range(size):
             loss += fit.kept[rows[at]] * (power(squared[at], z) - power(fit.squared[rows[at]], z))

@@ -9,7 +9,7 @@ import numpy as np
 
 from coreset_core.arrays import Floats, Ints
 from coreset_core.kernels.jit import helper, kernel
-from coreset_core.kernels.lanes import WIDTH, load, splat, store, total
+from coreset_core.kernels.lanes import WIDTH, load, prefetch, splat, store, total
 from coreset_core.kernels.scalars import CLEARLY, uniform
 
 _CANDIDATES = 12
@@ -29,6 +29,7 @@ def _moments(
         mass = 0.0
         for place in range(start, stop):
             row = order[np.uint64(place)]
+            prefetch(table, order[np.uint64(min(place + 12, stop - 1))] * width + at)
             weight = weights[np.uint64(row)]
             gap = load(table, row * width + at) - origin
             pulled = gap * splat(weight)

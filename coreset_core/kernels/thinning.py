@@ -4,8 +4,10 @@ import numpy as np
 
 from coreset_core.arrays import Floats, Ints
 from coreset_core.kernels.jit import kernel
-from coreset_core.kernels.scalars import power, uniform
+from coreset_core.kernels.scalars import power, reseed
 
+BY_COST = 0.4  # the part of the importance that goes by cost
+_UNSTRATIFIED = 0.3  # the part of a cluster's variance left within a cell and a band of cost
 _BANDS = 32  # octaves of importance that a cell keeps apart
 
 
@@ -13,42 +15,53 @@ _BANDS = 32  # octaves of importance that a cell keeps apart
 def add_costs(squared: Floats, unit: float, z: float, share: float, importance: Floats) -> None:
     """Add `share` times (distance / unit)^z to each importance."""
     scale = 1 / (unit * unit)
+    if z == 1:  # on its own, so that the roots vectorise; they need little precision
+        for row in range(len(squared)):
+            importance[row] += share * np.sqrt(np.float32(squared[row] * scale))
+        return
     for row in range(len(squared)):
         importance[row] += share * power(squared[row] * scale, z)
 
 
 @kernel
 def thin_rows(
-    cells: Ints, base: Floats, importance: Floats, weights: Floats, spacing: float, seed: int
+    cells: Ints, base: Floats, costs: Floats, weights: Floats, spacing: float, seed: int
 ) -> tuple[Ints, Ints, Floats, Floats]:
     """Draw one row, by weight, from each run of rows with the same cell and a like importance.
 
-    A run ends when weight times importance reaches `spacing`, so a row that reaches it alone is
-    kept as it is. A row's importance is its own plus its cell's `base`. Returns the rows drawn,
-    each input row's run, each run's weight, and the sum of its squared weight shares.
+    A row's importance is its cost plus its cell's `base`. A run ends when weight times importance
+    reaches `spacing`, so a row that reaches it alone is kept as it is. Returns the rows drawn,
+    each input row's run, each run's weight, and each run's noise.
     """
-    n = len(cells)
-    rows, owners = np.empty(n, np.int64), np.empty(n, np.int64)
-    masses, squares = np.empty(n), np.empty(n)
-    open_runs = np.full(len(base) * _BANDS, -1)
+    n, slots = len(cells), len(base) * _BANDS
+    # Run s is the open one of slot s until it ends, when it moves to a place after the slots.
+    picks, masses = np.empty(slots + n, np.int64), np.empty(slots + n)
+    names, owners, runs = np.empty(slots, np.int64), np.empty(n, np.int64), 0
+    masses[:slots] = 0.0
+    state = np.uint64(reseed(seed, 0))
     for row in range(n):
-        importance[row] += base[np.uint64(cells[row])]
-    exponents, runs = importance.view(np.int64), 0
-    for row in range(n):
-        weight = weights[row]
-        slot = np.uint64(cells[row] * _BANDS + (exponents[row] >> 52) % _BANDS)
-        alone = weight * importance[row] >= spacing
-        run = open_runs[slot]
-        if run < 0 or alone:
-            run, runs = runs, runs + 1
-            rows[run], masses[run], squares[run] = row, 0.0, 0.0
-        at = np.uint64(run)
-        mass = masses[at] + weight
-        masses[at], owners[row] = mass, run
-        squares[at] += weight * weight
-        rows[at] = row if uniform(seed, row) * mass < weight else rows[at]
-        if not alone:
-            open_runs[slot] = run if mass * importance[row] < spacing else -1
+        weight, importance = weights[row], np.float64(costs[row] + base[np.uint64(cells[row])])
+        if weight * importance >= spacing:
+            picks[slots + runs], masses[slots + runs], owners[row] = row, weight, runs
+            runs += 1
+            continue
+        slot = np.uint64(cells[row] * _BANDS + (importance.view(np.int64) >> 52 & _BANDS - 1))
+        mass, pick = masses[slot] + weight, picks[slot]
+        if masses[slot] == 0:
+            names[slot], runs = runs, runs + 1
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        chance = np.int64(state >> np.uint64(11)) * 2.0**-53
+        pick += (row - pick) * (chance * mass < weight)
+        picks[slot], masses[slot], owners[row] = pick, mass, names[slot]
+        if mass * importance >= spacing:
+            picks[slots + names[slot]], masses[slots + names[slot]], masses[slot] = pick, mass, 0.0
+    for left in range(slots):
+        if masses[left] > 0:
+            picks[slots + names[left]], masses[slots + names[left]] = picks[left], masses[left]
+    rows, totals, noise = np.empty(runs, np.int64), np.empty(runs), np.empty(runs)
     for run in range(runs):
-        squares[run] /= masses[run] * masses[run]
-    return rows[:runs], owners, masses[:runs], squares[:runs]
+        rows[run], totals[run] = picks[slots + run], masses[slots + run]
+        # A row that stands for others near its own centre cannot be far off.
+        away = min(costs[rows[run]] / BY_COST, 1.0)
+        noise[run] = _UNSTRATIFIED * away * away * (1 - weights[rows[run]] / totals[run])
+    return rows, owners, totals, noise

@@ -20,12 +20,6 @@ class Flats(NamedTuple):
     def take(self, chosen: Ints | slice) -> "Flats":
         return Flats(self.anchors[chosen].copy(), self.bases[chosen].copy())
 
-    def label(self, points: Points, columns: Ints) -> Ints:
-        """Each point's nearest flat, where the flats are given in `columns` of the points."""
-        labels = np.empty(len(points), np.int64)
-        label_rows(points, columns, self.anchors, self.bases, labels)
-        return labels
-
     def measure(self, points: Points, labels: Ints) -> Floats:
         """The squared distance from each point to the flat that its label names."""
         squared = np.empty(len(points))
@@ -33,7 +27,8 @@ class Flats(NamedTuple):
         return squared
 
     def nearest(self, points: Points) -> tuple[Ints, Floats]:
-        labels = self.label(points, np.arange(points.shape[1]))
+        labels = np.empty(len(points), np.int64)
+        label_rows(points, self.anchors, self.bases, labels)
         return labels, self.measure(points, labels)
 
     def project(self, points: Points, labels: Ints) -> Floats:

@@ -25,7 +25,7 @@ class RescaledView:
         scale = _scale(points, max(powers), self.view.through_origin)
         anchors, bases = self.view.fit(points * scale, weights, k, powers, seed).flats
         flats = Flats(anchors / scale, bases)
-        return FlatGuide(flats, points, *flats.nearest(points))
+        return FlatGuide(flats, points, Fit(*flats.nearest(points), weights), powers)
 
 
 def solve_rescaled(

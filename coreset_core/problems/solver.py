@@ -34,7 +34,7 @@ def solve_flats(
     if work and len(coreset) > 2 * draft_size:  # basins are found as well on fewer points
         views = (FlatView(), FlatView(j, rules.through_origin)) if j else (FlatView(),)
         focus = Focus(k, dict.fromkeys(views, (rules.z,)), EUCLIDEAN)
-        stages = [(reduce(coreset, draft_size, focus, rng)[0], 0.65), (coreset, 0.35)]
+        stages = [(reduce(coreset, draft_size, focus, rng)[0], 0.75), (coreset, 0.25)]
     for sample, share in stages:
         weights, passes = sample.weights, int(share * work / len(sample))
         fit, seed = blank_fit(weights), int(rng.integers(1 << 53))
@@ -49,8 +49,8 @@ def _search_passes(k: int, j: int, d: int, rules: Rules) -> int:
     """How many passes over the coreset the local search may spend."""
     if k == 1 and j == 0 and not rules.ignored:
         return 0  # convex: descent alone finds the optimum
-    passes = 1800 if j else 500 if rules.z == 2 else 900
-    return int(passes * min(1.0, max(0.25, (8 / d) ** 0.5)))
+    passes = 1100 if j else 500 if rules.z == 2 else 900
+    return int(passes * min(1.0, max(0.2, 7 / d)) / max(j, 1) ** 0.5)
 
 
 def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
@@ -61,7 +61,7 @@ def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
     if (k, j, rules) == (1, 0, Rules(2.0)):
         flats.anchors[:] = geometry.embed(totals.mean[None])
         return flats.refine(points, weights, rules, rounds=0)
-    rounds = int(np.clip(1e8 // (len(points) * (k + 8) * (d + 4)), 1, 1000))
+    rounds = int(np.clip(7e7 // (len(points) * (k + 8) * (d + 4) * (1 + j)), 1, 1000))
     tolerance = 1e-6 if rounds < 1000 else 0.0
     fit = flats.refine(points, weights, rules, rounds, tolerance, smoothing=1e-6)
     if j == 0 and rules.z < 2:

@@ -3,12 +3,11 @@
 import numpy as np
 
 from coreset_core.arrays import sum_by
-from coreset_core.kernels.thinning import add_costs, thin_rows
+from coreset_core.kernels.thinning import BY_COST, add_costs, thin_rows
 from coreset_core.sample import Sample
 from coreset_core.sampling.bicriteria import Purpose, survey
 
-_UNIFORM, _BY_COST, _BY_CELL = 0.5, 0.4, 0.1
-_UNSTRATIFIED = 0.3  # the part of a cluster's variance left within a cell and a band of cost
+_BY_CELL = 0.1
 
 
 class Gate:
@@ -20,23 +19,19 @@ class Gate:
 
     def __init__(self, seen: Sample, purpose: Purpose, rng: np.random.Generator) -> None:
         self._geometry, weights = purpose.geometry, seen.weights
-        surveys = survey(self._geometry.embed(seen.points), weights, purpose, purpose.k, rng)
+        # Every point pays for every centre, and 1.6 k serve nearly as well as 2 k.
+        cells_for = -(-4 * purpose.k // 5) if len(purpose.powers) == 1 else purpose.k
+        surveys = survey(self._geometry.embed(seen.points), weights, purpose, cells_for, rng)
         self._guides = [(found.guide, found.units) for found in surveys]
-        self._share = _BY_COST / sum(len(found.units) for found in surveys)
+        self._share = BY_COST / sum(len(found.units) for found in surveys)
         cells = surveys[0]
         masses = sum_by(cells.labels, weights / weights.sum(), len(cells.guide.centers))
-        self._base = _UNIFORM + _BY_CELL / np.maximum(len(masses) * masses, 1e-4)
+        self._base = 1 - BY_COST - _BY_CELL + _BY_CELL / np.maximum(len(masses) * masses, 1e-4)
 
     def thin(self, sample: Sample, spacing: float, seed: int) -> Sample:
-        points, importance = self._geometry.embed(sample.points), np.zeros(len(sample))
+        points, costs = self._geometry.embed(sample.points), np.zeros(len(sample.points))
         for guide, units in reversed(self._guides):  # the first guide's labels are the cells
             cells, squared = guide.nearest(points)
             for z, unit in units.items():
-                add_costs(squared, max(unit, 1e-150), z, self._share, importance)
-        rows, owners, weights, evenness = thin_rows(
-            cells, self._base, importance, sample.weights, spacing, seed
-        )
-        # A row that stands for others near its own centre cannot be far off.
-        away = np.minimum((importance[rows] - self._base[cells[rows]]) / _BY_COST, 1.0)
-        noise = _UNSTRATIFIED * np.square(away) * np.maximum(1 - evenness, 0)
-        return sample.collapse(rows, owners, weights, noise)
+                add_costs(squared, max(unit, 1e-150), z, self._share, costs)
+        return sample.collapse(*thin_rows(cells, self._base, costs, sample.weights, spacing, seed))

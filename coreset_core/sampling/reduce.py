@@ -85,7 +85,7 @@ def _table(points: Points, surveys: list[Survey]) -> tuple[Floats, Floats]:
     unseen, start = np.zeros(table.shape[1]), 0
     for found, (coordinates, hidden) in zip(surveys, placed, strict=True):
         stop, factor = start + coordinates.shape[1], _magnification(surveys, found)
-        np.multiply(coordinates, factor, out=table[:, start:stop], dtype=np.float64)
+        table[:, start:stop] = coordinates if factor == 1 else coordinates * np.float64(factor)
         emphasis = 1 + 3 * hidden  # the less the coordinates show, the more the distance tells
         table[:, stop] = np.sqrt(found.squared) * (factor * emphasis)
         unseen[stop] = hidden / emphasis**2

@@ -15,12 +15,12 @@ class Sizing(NamedTuple):
     @classmethod
     def of(cls, size: int, d: int, keys: int, capacity: int | None, thorough: bool) -> "Sizing":
         # In many dimensions each row costs more and tells less, since distances concentrate.
-        effort = min(1.0, (40 / d) ** 0.7) if thorough and keys == 1 else 0.0
-        lavish = effort > 0.5
+        thorough = thorough and keys == 1
+        lavish = thorough and d <= 100
         per_key, fan = (2 * size, 8) if lavish else (size, 4)
         # Beside the nodes there is the pool, a leaf that overfills it, and what waits.
         node = max(int(capacity / (MOST_NODES + 1.4 * fan + 1)), 8) if capacity else per_key * keys
         usual = min(node, per_key * keys)
-        flow = usual / keys * max(24 * effort, 2)
+        flow = usual / keys * (min(max(18 / d**0.5, 3), 10) if thorough else 2)
         block = min(usual, node // 2 if capacity else node, 4096 if keys == 1 else 1024 * keys)
         return cls(per_key, node, usual * fan, flow, block)

@@ -51,6 +51,7 @@ class CoresetStream(Summary):
         self._workshop = Workshop(self._recipe, seed)
         self._tree, self._totals = Tree(self._workshop, 1), Totals.zero(0)
         self.dimension = None
+        self._plain = False  # whether bare points need no check but that of their sums
         self._reading: Reading | None = None
 
     @property
@@ -76,11 +77,14 @@ class CoresetStream(Summary):
         self, points: ArrayLike, weights: ArrayLike | None = None, ids: ArrayLike | None = None
     ) -> None:
         """Add (n, d) points. A point of weight zero is counted and has no other effect."""
-        if self._recipe.function is None:
+        if self._plain and weights is None and ids is None:  # small batches feel every call
+            array = as_points(points, self.dimension)
+            if len(array) and self._totals.add(array, None):
+                self._reading = None
+                self._tree.add_points(array)
+                return
+        with self._all_or_nothing():
             self._update(points, weights, ids)
-        else:
-            with self._all_or_nothing():
-                self._update(points, weights, ids)
 
     def _update(self, points: ArrayLike, weights: ArrayLike | None, ids: ArrayLike | None) -> None:
         sample = Sample(as_points(points, self.dimension))
@@ -180,8 +184,7 @@ class CoresetStream(Summary):
     def _of_record(cls, record: records.Record, metric: DistanceFunction | None) -> Self:
         stream = cls._like(records.to_workshop(record, metric))
         if summary := record["summary"]:
-            stream._totals, stream._tree = records.to_summary(summary, stream._workshop)
-            stream.dimension = stream._tree.d
+            stream._begin(*records.to_summary(summary, stream._workshop))
         return stream
 
     @classmethod
@@ -192,9 +195,10 @@ class CoresetStream(Summary):
         stream._tree.pool = Pile(samples)
         return stream
 
-    def _begin(self, totals: Totals) -> None:
+    def _begin(self, totals: Totals, tree: Tree | None = None) -> None:
         self._totals, self.dimension = totals, len(totals.sums)
-        self._tree = Tree(self._workshop, self.dimension)
+        self._tree = tree or Tree(self._workshop, self.dimension)
+        self._plain = self._recipe.function is None and self.geometry.kind == "euclidean"
 
     def _read(self) -> Reading:
         if self._reading is None:

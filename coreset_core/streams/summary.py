@@ -58,7 +58,8 @@ class Summary(ABC):
         """An empty summary with the workshop's recipe and random state."""
         recipe = workshop.recipe
         settings |= {"k": recipe.k, "objectives": recipe.problems, "size": recipe.size}
-        summary = cls(**settings, seed=workshop.seed, geometry=recipe.geometry)
+        settings |= {"seed": workshop.seed, "geometry": recipe.geometry}
+        summary = cls(**settings)
         summary._workshop.draws = workshop.draws
         return summary
 

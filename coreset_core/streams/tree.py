@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from coreset_core.arrays import Points
 from coreset_core.sample import NO_KEY, Sample, join
 from coreset_core.sampling.gate import Gate
 from coreset_core.streams.keys import fold_keys, key_weights
@@ -75,19 +76,32 @@ class Tree:
         if rows < block:
             self.waiting.append(sample if owned else Sample(sample.points.copy(), sample.columns))
             if self.waiting.rows >= 2 * block:
-                waiting, self.waiting = self.waiting, Pile()
-                self.add(join(waiting.pieces), owned=True)
+                self._stop_waiting()
             return
         start = 0
         while start < rows:
             largest = min(max(_LARGEST_BLOCK, 2 * self._sizing.block), self._sizing.pool // 4)
             stop = rows if rows - start < 1.5 * largest else start + largest
-            leaf = sample.view(start, stop)
+            leaf = sample if stop - start == rows else sample.view(start, stop)
             self.pool.append(
                 self._leaf(leaf) or (leaf if owned and len(leaf) == rows else leaf.copy())
             )
             self.settle()
             start = stop
+
+    def add_points(self, points: Points) -> None:
+        """Like `add`, for rows without side columns."""
+        block = self._sizing.block
+        if len(points) >= block:
+            self.add(Sample(points))
+        else:
+            self.waiting.append_points(points.copy())
+            if self.waiting.rows >= 2 * block:
+                self._stop_waiting()
+
+    def _stop_waiting(self) -> None:
+        waiting, self.waiting = self.waiting, Pile()
+        self.add(join(waiting.pieces), owned=True)
 
     def absorb(self, other: "Tree") -> None:
         """Take in the rows of another tree, or of this one again."""

@@ -10,9 +10,9 @@ import json
 import atheris
 import numpy as np
 import pyarrow as pa
-from harness import fuzz
 
 from coreset_core import find_faults
+from harness import fuzz
 
 with atheris.instrument_imports(include=["coreset_service"]):
     from coreset_service.decode import REASONS, Decoder

@@ -11,9 +11,9 @@ from contextlib import suppress
 
 import atheris
 import numpy as np
-from harness import fuzz
 
 from coreset_core import CoresetStore, CoresetStream, load
+from harness import fuzz
 
 # numba cannot compile instrumented functions, so only the code that reads bytes is traced.
 for name, module in list(sys.modules.items()):

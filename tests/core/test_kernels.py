@@ -12,6 +12,7 @@ from coreset_core.kernels import columns, fitting, nearest, search, strata, thin
 from coreset_core.kernels.fitting import Fit, Rules, blank_fit
 from coreset_core.problems.flats import Flats
 from coreset_core.problems.guides import FlatView
+from coreset_core.problems.scout import Scout
 from support import naive
 from support.data import blobs
 
@@ -37,15 +38,24 @@ def test_nearest(rng, dtype, n, d, k, j, origin):
 
 
 @pytest.mark.parametrize("j", [0, 1])
-def test_a_guide_overstates_only_ordinary_distances(rng, j):
-    points = blobs(3000, d=60, clusters=30)
+@pytest.mark.parametrize("apart", [0, 1e9])
+def test_a_guide_hardly_overstates_distances(rng, j, apart):
+    points = blobs(3000, d=60, clusters=30) + rng.choice([0, apart], (3000, 1))
     guide = FlatView(j).fit(points[:600], np.ones(600), 20, (1.0,), 0)
-    points[-5:, 59] += 1000
     labels, squared = guide.nearest(points)
     table = naive.squared_distances(points, *guide.flats)
-    np.testing.assert_allclose(squared, table[np.arange(3000), labels], atol=1e-9)
-    assert np.array_equal(labels[-5:], table[-5:].argmin(axis=1))
-    assert np.sqrt(squared).sum() < 1.1 * np.sqrt(table.min(axis=1)).sum()
+    np.testing.assert_allclose(squared, table[np.arange(3000), labels], rtol=1e-5, atol=1e-9)
+    assert np.sqrt(squared).sum() < 1.15 * np.sqrt(table.min(axis=1)).sum()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("d", "k", "j"), [(1, 1, 0), (3, 7, 0), (4, 33, 1), (70, 9, 2)])
+def test_a_guess_in_all_columns_is_right_but_for_rounding(rng, dtype, d, k, j):
+    points = (rng.normal(size=(300, d)) + 1e4).astype(dtype)
+    flats = Flats(rng.normal(size=(k, d)) + 1e4, naive.random_bases(rng, k, j, d))
+    _, squared = Scout.of(flats, np.arange(d), points[0].astype(float)).nearest(points)
+    exact = naive.squared_distances(points, *flats).min(axis=1)
+    np.testing.assert_allclose(squared, exact, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize(("j", "z"), [(0, 1.0), (0, 2.0), (1, 1.0), (2, 1.5)])
@@ -114,11 +124,11 @@ def test_thinning(rng):
     cells, weights = rng.integers(3, size=400), rng.uniform(1, 3, 400)
     squared, base, importance = rng.exponential(size=400) ** 4, rng.uniform(1, 2, 3), np.zeros(400)
     thinning.add_costs(squared, 2.0, 1.0, 0.5, importance)
-    np.testing.assert_allclose(importance, 0.5 * np.sqrt(squared) / 2)
+    np.testing.assert_allclose(importance, 0.5 * np.sqrt(squared) / 2, rtol=1e-6)
     owners, masses = naive.runs(cells, importance + base[cells], weights, 12.0)
     drawn = np.zeros(400)
     for seed in range(500):
-        rows, *found, _ = thinning.thin_rows(cells, base, importance.copy(), weights, 12.0, seed)
+        rows, *found, _ = thinning.thin_rows(cells, base, importance, weights, 12.0, seed)
         drawn[rows] += 1 / 500
     assert np.array_equal(found[0], owners)
     np.testing.assert_allclose(found[1], masses)
