@@ -121,6 +121,23 @@ def json_rows(bench):
         yield case, rates[ours], against, rates[theirs], target
 
 
+def window_and_key_rows(bench):
+    count = bench.args.messages // 2
+    distinct = json_messages(min(200_000, count))
+    topic = bench.fill(
+        [f'{m[:-1]}, "key": "k{n % 397 % 100}"}}' for n, m in enumerate(distinct)], count
+    )
+    rates = bench.medians(
+        {
+            "plain": lambda: bench.ingest(topic, count),
+            "window": lambda: bench.ingest(topic, count, "--window", "1m"),
+            "keys": lambda: bench.ingest(topic, count, "--key-field", "key"),
+        }
+    )
+    yield "JSON, with a window", rates["window"], "none", rates["plain"], 0.5
+    yield "JSON, 100 keys", rates["keys"], "none", rates["plain"], 0.33
+
+
 def binary_rows(bench):
     batches = [blobs(BATCH_ROWS, seed).astype(np.float32) for seed in range(32)]
     count, points = bench.args.batches, bench.args.batches * BATCH_ROWS
@@ -212,7 +229,7 @@ def install_quix():
 
 def main():
     rates, times = (
-        {"json": json_rows, "binary": binary_rows},
+        {"json": json_rows, "store": window_and_key_rows, "binary": binary_rows},
         {"latency": latency_rows, "handover": handover_rows},
     )
     parser = argparse.ArgumentParser(description=__doc__)

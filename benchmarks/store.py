@@ -80,7 +80,8 @@ def main() -> None:
     )
     for name, data in sets.items():
         windows_and_keys(name, drifting(data, 3e5 if given.quick else 2e7))
-    a_long_stream(drifting(next(iter(sets.values())), 2e6), 1e7 if given.quick else 1e9)
+    if not given.only:
+        a_long_stream(drifting(next(iter(sets.values())), 2e6), 1e7 if given.quick else 1e9)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,6 @@ from coreset_core.streams.pile import Pile
 from coreset_core.streams.sizing import MERGED_AT_ONCE, MOST_NODES, Sizing
 from coreset_core.streams.workshop import Workshop
 
-_LARGEST_BLOCK = 1 << 14  # so that a leaf's arrays stay in the cache
 _LEAST_THINNING = 1.5
 
 
@@ -80,7 +79,7 @@ class Tree:
             return
         start = 0
         while start < rows:
-            largest = min(max(_LARGEST_BLOCK, 2 * self._sizing.block), self._sizing.pool // 4)
+            largest = self._sizing.leaf
             stop = rows if rows - start < 1.5 * largest else start + largest
             leaf = sample if stop - start == rows else sample.view(start, stop)
             self.pool.append(

@@ -18,7 +18,7 @@ class Workshop:
     recipe: Recipe
     seed: int
     draws: int = 0
-    thorough: bool = True  # false where many trees add up to one answer
+    thorough: bool = True  # false for the trees of time steps, of which many make one answer
     tracked_keys: Callable[[], Ints] | None = None
     reduces: int = 0
     seconds: float = 0.0

@@ -82,7 +82,7 @@ class Broker:
         count = len(producer.list_topics(topic, timeout=30).topics[topic].partitions)
         errors = []
         for index, message in enumerate(messages):
-            while len(producer) > 50_000:
+            while len(producer) > min(50_000, (1 << 28) // (len(message or "") + 1)):
                 producer.poll(0.05)
             target = index % count if partition is None else partition
             producer.produce(
