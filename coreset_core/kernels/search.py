@@ -89,7 +89,7 @@ def search(
                 _drop_cheapest(points, rules.z, new_anchors[:size], new_bases[:size], fit)
                 size -= 1
             last = stage == extra
-            rounds = 100 if last else 3 if stage == 0 else 0
+            rounds = min(max(passes, 2), 100) if last else 3 if stage == 0 else 0
             cost, made = refine(
                 points, weights, rules, new_anchors[:size], new_bases[:size], fit, stage == 0,
                 rounds, 1e-4, best if last else np.inf, _STRIDE, _SMOOTHING,

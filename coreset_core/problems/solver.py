@@ -14,6 +14,7 @@ from coreset_core.sampling.bicriteria import Focus
 from coreset_core.sampling.reduce import reduce
 
 _DRAFT_ROWS, _DRAFT_ROWS_PER_FLAT = 500, 50
+_MOST_WORK = 1.2e10  # differences taken in one search: about a second and a half
 
 
 def solve_flats(
@@ -28,10 +29,10 @@ def solve_flats(
     if start is not None and start.bases.shape[1:] == (j, d):
         have = min(k, len(start.anchors))
         flats.anchors[:have], flats.bases[:have] = start.take(slice(have))
-    work = _search_passes(k, j, d, rules) * len(coreset) // (3 if have == k else 1)
+    work = _search_passes(len(coreset), k, j, d, rules) * len(coreset) // (3 if have == k else 1)
     stages = [(coreset, 1.0)]
     draft_size = max(_DRAFT_ROWS, _DRAFT_ROWS_PER_FLAT * k * (1 + j))
-    if work and len(coreset) > 2 * draft_size:  # basins are found as well on fewer points
+    if len(coreset) > 2 * draft_size:  # basins are found as well on fewer points
         views = (FlatView(), FlatView(j, rules.through_origin)) if j else (FlatView(),)
         focus = Focus(k, dict.fromkeys(views, (rules.z,)), EUCLIDEAN)
         stages = [(reduce(coreset, draft_size, focus, rng)[0], 0.75), (coreset, 0.25)]
@@ -45,12 +46,13 @@ def solve_flats(
     return flats, _polish(flats, evidence, rules)
 
 
-def _search_passes(k: int, j: int, d: int, rules: Rules) -> int:
+def _search_passes(n: int, k: int, j: int, d: int, rules: Rules) -> int:
     """How many passes over the coreset the local search may spend."""
     if k == 1 and j == 0 and not rules.ignored:
-        return 0  # convex: descent alone finds the optimum
-    passes = 1100 if j else 500 if rules.z == 2 else 900
-    return int(passes * min(1.0, max(0.2, 7 / d)) / max(j, 1) ** 0.5)
+        return 30  # convex: descent alone finds the optimum
+    passes = 1100 / j**0.5 if j else 500 if rules.z == 2 else 900
+    affordable = _MOST_WORK / (n * k * (d + 8) * (1 + j))
+    return int(max(min(passes * np.clip(7 / d, 0.2, 1), affordable), 8))
 
 
 def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
