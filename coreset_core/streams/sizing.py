@@ -16,7 +16,7 @@ class Sizing(NamedTuple):
 
     @classmethod
     def of(cls, size: int, d: int, keys: int, capacity: int | None, thorough: bool) -> "Sizing":
-        """The gate's error is at most that of a stratified sample of 4 × `flow` rows."""
+        """The gate's error is at most that of a stratified sample of 4 * `flow` rows."""
         if not thorough or keys > 1:  # the errors of many steps or keys average out
             per_key, fan, flow = size, 3, 0.6
         elif d > 100:  # each row costs more and tells less, since distances concentrate
