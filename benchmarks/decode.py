@@ -3,9 +3,7 @@
 import argparse
 import io
 import json
-import statistics
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,6 +17,7 @@ import pyarrow.parquet
 from coreset_service.decode import Decoder
 from coreset_service.files import read_batches
 from coreset_service.settings import Layout
+from harness import race
 
 FIELDS = tuple(f"f{index}" for index in range(8))
 MESSAGES_PER_CALL = 5000
@@ -121,12 +120,6 @@ def file_cases(points: np.ndarray, folder: Path) -> Iterator[Case]:
     yield case("Parquet", pyarrow.parquet.write_table, pyarrow.parquet.read_table)
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a smoke test on little input")
@@ -137,10 +130,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for cases in (json_cases(points), binary_cases(points), file_cases(points, Path(folder))):
             for case in cases:
-                times = [(seconds(case.ours), seconds(case.peer)) for _ in range(rounds)]
-                ours, peer = (
-                    case.points / statistics.median(side) / 1e6 for side in zip(*times, strict=True)
-                )
+                times = race(case.ours, case.peer, rounds=rounds)
+                ours, peer = (case.points / took / 1e6 for took in times)
                 cells = [case.name, f"{ours:.2f}", case.peer_name, f"{peer:.2f}"]
                 print(f"| {' | '.join(cells)} | {ours / peer:.1f}x |")
 

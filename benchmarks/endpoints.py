@@ -1,4 +1,4 @@
-"""Time of each endpoint on a small and a large stream, and what queries cost ingest.
+"""Time of each endpoint on a small and a large stream.
 
 It starts a real Kafka broker, so it needs Java and Maven.
 """
@@ -9,10 +9,8 @@ import json
 import statistics
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +20,6 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.broker import Broker
 from support.server import Server
 
-QUERIES_PER_SECOND = 20
 OBJECTIVES = ("k-median", "k-means", "k-line")
 
 
@@ -98,44 +95,6 @@ def time_endpoints(broker: Broker, count: int, dimension: int, repeats: int) -> 
         yield row("points, 100 points", "", timed(f"{url}/points", sample, repeats))
 
 
-def ingest_rate(broker: Broker, topic: str, count: int, group: str, queried: bool) -> float:
-    """Messages per second, from the first counted message to the last."""
-    flags = ["--brokers", broker.address, "--topic", topic, "--group", group, "--dim", 8]
-    url, done = f"/v1/streams/{topic}", threading.Event()
-    with Server(flags) as server, ThreadPoolExecutor(64) as pool:
-
-        def query() -> None:
-            turn = 0
-            while not done.wait(1 / QUERIES_PER_SECOND):
-                turn += 1
-                params = {"objective": OBJECTIVES[turn % 3], "k": 20 - turn % 4}
-                pool.submit(server.client.get, f"{url}/clustering", params=params)
-
-        first = server.wait_count(topic, 1)["count"]
-        started = time.perf_counter()
-        if queried:
-            pool.submit(query)
-        try:
-            server.wait_count(topic, count)
-            return max(count - first, 1) / (time.perf_counter() - started)
-        finally:
-            done.set()
-
-
-def compare_ingest(broker: Broker, count: int, repeats: int) -> str:
-    topic = broker.create_topic(4)
-    messages = [
-        json.dumps(row).encode() for row in blobs(10_000, 8).astype(float).round(3).tolist()
-    ]
-    broker.produce(topic, (messages[index % len(messages)] for index in range(count)))
-    runs = [
-        [ingest_rate(broker, topic, count, f"{topic}-{run}-{q}", q) for q in (False, True)]
-        for run in range(repeats)
-    ]
-    quiet, queried = map(statistics.median, zip(*runs, strict=True))
-    return f"| {quiet:,.0f} | {queried:,.0f} | {queried / quiet:.0%} |"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="tiny input, to check that it runs")
@@ -145,11 +104,8 @@ def main() -> None:
         print("| Stream | Request | After new data (ms) | Repeated (ms) | Repeated / healthz |")
         print("|---|---|--:|--:|--:|")
         for count, dimension in shapes:
-            for row in time_endpoints(broker, count, dimension, repeats=1 if quick else 5):
+            for row in time_endpoints(broker, count, dimension, repeats=1 if quick else 3):
                 print(row, flush=True)
-        print(f"\n| Messages/s | With {QUERIES_PER_SECOND} clustering queries/s | Share |")
-        print("|--:|--:|--:|")
-        print(compare_ingest(broker, 100_000 if quick else 6_000_000, repeats=1 if quick else 3))
 
 
 if __name__ == "__main__":

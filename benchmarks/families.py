@@ -1,7 +1,4 @@
-"""Regression, metric k-median, subspaces and CUR, beside tools that hold all the rows.
-
-The peers are not dependencies of the project: pip install statsmodels kmedoids scikit-learn
-"""
+"""Regression, metric k-median, subspaces and CUR, beside tools that hold all the rows."""
 
 import argparse
 import statistics

@@ -30,6 +30,7 @@ from support.broker import Broker  # noqa: E402
 from support.server import Server  # noqa: E402
 
 FIELDS = list("abcdefgh")
+OBJECTIVES = ["k-median", "k-means", "k-line"]
 BATCH_ROWS = 16_384
 QUIX = ("quixstreams==3.28.1", "river==0.28.0")
 
@@ -81,7 +82,8 @@ class Bench:
             answers, seen = [], [(0.0, 0)]
             while seen[-1][1] < points:
                 if queries and len(seen) > 1:
-                    answers.append(pool.submit(server.get, f"/v1/streams/{topic}/clustering"))
+                    path, objective = f"/v1/streams/{topic}/clustering", OBJECTIVES[len(seen) % 3]
+                    answers.append(pool.submit(server.get, path, objective=objective))
                 asked = time.perf_counter()
                 if count := server.get(f"/v1/streams/{topic}")["count"]:
                     seen.append((time.perf_counter(), count))
@@ -122,7 +124,7 @@ def json_rows(bench):
 
 
 def window_and_key_rows(bench):
-    count = bench.args.messages // 2
+    count = bench.args.messages // 3
     distinct = json_messages(min(200_000, count))
     topic = bench.fill(
         [f'{m[:-1]}, "key": "k{n % 397 % 100}"}}' for n, m in enumerate(distinct)], count
@@ -159,7 +161,7 @@ def binary_rows(bench):
 
 
 def library_rate(batches, count):
-    stream = CoresetStream(k=20, objectives=["k-median", "k-means", "k-line"])
+    stream = CoresetStream(k=20, objectives=OBJECTIVES)
     stream.update(batches[0])
     feed = itertools.islice(itertools.cycle(batches), count)
     return count * BATCH_ROWS / timed(lambda: [stream.update(batch) for batch in feed])
@@ -235,11 +237,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="small inputs, to check that it runs")
     parser.add_argument("--only", nargs="+", choices=[*rates, *times], default=[*rates, *times])
-    parser.add_argument("--messages", type=int, default=6_000_000, help="a multiple of 100")
-    parser.add_argument("--batches", type=int, default=6000, help="of half a megabyte each")
+    parser.add_argument("--messages", type=int, default=3_000_000, help="a multiple of 100")
+    parser.add_argument("--batches", type=int, default=3000, help="of half a megabyte each")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--quix-python", help="a Python that has Quix Streams and river")
-    args = parser.parse_args(namespace=argparse.Namespace(samples=300, peer_seconds=8))
+    args = parser.parse_args(namespace=argparse.Namespace(samples=300, peer_seconds=4))
     if args.quick:
         vars(args).update(messages=400_000, batches=300, repeats=1, samples=30, peer_seconds=1)
     with tempfile.TemporaryDirectory() as data, Broker(data, "--heap=1g", warm_jvm=True) as broker:

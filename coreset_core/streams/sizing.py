@@ -22,7 +22,7 @@ class Sizing(NamedTuple):
         elif d > 100:  # each row costs more and tells less, since distances concentrate
             per_key, fan, flow = size, 4, 3.0
         else:
-            per_key, fan, flow = 2 * size, 8, min(max(18 / d**0.5, 3), 10)
+            per_key, fan, flow = 2 * size, 8, min(max(14 / d**0.5, 2), 9)
         # Beside the nodes there is the pool, a leaf that overfills it, and what waits.
         node = max(int(capacity / (MOST_NODES + 1.5 * fan + 1)), 8) if capacity else per_key * keys
         usual = min(node, per_key * keys)
