@@ -92,7 +92,7 @@ def main() -> None:
         stress(dict(list(sets.items())[: 1 if given.quick else 2]), given.quick)
     if "stress" not in given.only:
         name, data = next(iter(sets.items()))
-        estimates(sets | {f"{name}, drifting": drifting(data, 4e6)}, 1 if given.quick else 6)
+        estimates(sets | {f"{name}, drifting": drifting(data, 4e6)}, 1 if given.quick else 4)
 
 
 if __name__ == "__main__":

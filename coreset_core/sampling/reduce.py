@@ -86,7 +86,9 @@ def _table(points: Points, surveys: list[Survey]) -> tuple[Floats, Floats]:
     for found, (coordinates, hidden) in zip(surveys, placed, strict=True):
         stop, factor = start + coordinates.shape[1], _magnification(surveys, found)
         table[:, start:stop] = coordinates if factor == 1 else coordinates * np.float64(factor)
-        emphasis = 1 + 3 * hidden  # the less the coordinates show, the more the distance tells
+        # The less the coordinates show, the more the distance tells. A distance that comes without
+        # any has been magnified, and would crowd out position.
+        emphasis = 1.5 + 2.5 * hidden if coordinates.shape[1] else 0.35
         table[:, stop] = np.sqrt(found.squared) * (factor * emphasis)
         unseen[stop] = hidden / emphasis**2
         start = stop + 1
