@@ -8,15 +8,16 @@ from coreset_core.kernels.lanes import WIDTH, Lanes, load, splat, store, total, 
 
 _PAIR = 2 * WIDTH  # points searched at once: two vectors hide each other's latency
 _ROUNDING = 1e-14
+Pair = tuple[Lanes, Lanes]
 
 
 @inline
 def _along(
-    tile: Floats, at: int, anchors: Floats, bases: Floats, flat: int, squared: Lanes, floor: Lanes
-) -> tuple[Lanes, Lanes]:
+    tile: Floats, at: int, anchors: Floats, bases: Floats, flat: int, squared: Lanes, floors: Pair
+) -> tuple[Lanes, Pair]:
     """Take from the squared distance to a flat's anchor the part that runs along the flat.
 
-    That cancels, so this returns an upper bound, and lowers `floor` to the lower bound.
+    That cancels, so this returns an upper bound, and the two least lower bounds so far.
     """
     rounding = squared * splat(_ROUNDING)
     for axis in range(bases.shape[1]):
@@ -25,7 +26,10 @@ def _along(
             gap = load(tile, column * _PAIR + at) - splat(anchors[flat, column])
             along = along + gap * splat(bases[flat, axis, column])
         squared = squared - along * along
-    return squared + rounding, where_less(squared - rounding, floor, squared - rounding, floor)
+    low, (least, second) = squared - rounding, floors
+    higher = where_less(low, least, least, low)
+    floors = where_less(low, least, low, least), where_less(higher, second, higher, second)
+    return squared + rounding, floors
 
 
 @helper
@@ -45,8 +49,9 @@ def _offer(score: Lanes, flat: int, best: Lanes, label: Lanes) -> tuple[Lanes, L
 
 
 @inline
-def _in_doubt(floor: Lanes, best: Lanes) -> Lanes:
-    return where_less(floor, best * splat(0.99), splat(1.0), splat(0.0))
+def _in_doubt(floors: Pair, best: Lanes) -> Lanes:
+    """One where two flats may each be clearly nearer than the winner is known to be."""
+    return where_less(floors[1], best * splat(0.99), splat(1.0), splat(0.0))
 
 
 @kernel
@@ -59,7 +64,8 @@ def label_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints) -> 
         for column in range(d):
             for row in range(rows):
                 tile[column, row] = points[np.uint64(start + row), column]
-        best_a = best_b = floor_a = floor_b = splat(np.inf)
+        best_a = best_b = splat(np.inf)
+        floor_a = floor_b = (best_a, best_a)
         label_a = label_b = splat(0.0)
         for pair in range((k + 1) // 2):  # two flats share each load of the points
             one, two = 2 * pair, min(2 * pair + 1, k - 1)
@@ -72,6 +78,7 @@ def label_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints) -> 
             if j:
                 a1, floor_a = _along(tile, 0, anchors, bases, one, a1, floor_a)
                 b1, floor_b = _along(tile, WIDTH, anchors, bases, one, b1, floor_b)
+            if j and two > one:
                 a2, floor_a = _along(tile, 0, anchors, bases, two, a2, floor_a)
                 b2, floor_b = _along(tile, WIDTH, anchors, bases, two, b2, floor_b)
             best_a, label_a = _offer(a1, one, best_a, label_a)

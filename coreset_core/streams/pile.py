@@ -28,12 +28,13 @@ class Pile:
         if len(self._loose) > _MOST_LOOSE:  # each piece has an overhead of its own
             self._pack_loose()
 
-    def append_points(self, points: Points) -> None:
-        """Like `append`, at half the cost for a small batch."""
+    def append_points(self, points: Points) -> int:
+        """Like `append`, at half the cost for a small batch. Returns the rows held."""
         self._bare.append(points)
         self.rows += len(points)
         if len(self._bare) > _MOST_LOOSE:
             self._pack_loose()
+        return self.rows
 
     @property
     def pieces(self) -> list[Sample]:

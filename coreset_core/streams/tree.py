@@ -93,10 +93,8 @@ class Tree:
         block = self._sizing.block
         if len(points) >= block:
             self.add(Sample(points))
-        else:
-            self.waiting.append_points(points.copy())
-            if self.waiting.rows >= 2 * block:
-                self._stop_waiting()
+        elif self.waiting.append_points(points.copy()) >= 2 * block:
+            self._stop_waiting()
 
     def _stop_waiting(self) -> None:
         waiting, self.waiting = self.waiting, Pile()
