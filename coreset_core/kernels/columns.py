@@ -6,7 +6,7 @@ from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.kernels.jit import kernel
 from coreset_core.kernels.lanes import prefetch
 
-_AHEAD = 1024  # this is the first touch of a batch, so memory sets the pace
+_AHEAD = 1024
 
 
 @kernel
@@ -17,7 +17,7 @@ def add_sums(points: Points, limit: float, sums: Floats) -> bool:
     period = d * (1 + 63 // d)  # several short rows at a time, so that the loop vectorises
     partial, faults = np.zeros(period), 0
     for start in range(0, n * d, period):
-        for ahead in range(0, period * (start + _AHEAD < n * d), 16):
+        for ahead in range(0, period, 16):  # this is the first touch, and memory is the limit
             prefetch(values, start + ahead + _AHEAD)
         for at in range(min(period, n * d - start)):
             value = values[np.uint64(start + at)]
