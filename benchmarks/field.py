@@ -80,9 +80,7 @@ def solution_cost(name: str, summary: Summary, data: np.ndarray) -> float:
 
 
 def plot(results: dict[str, dict[str, tuple[float, float]]]) -> None:
-    figure, panels = plt.subplots(
-        1, len(results), figsize=(2.7 * len(results), 3.6), sharey=True, squeeze=False
-    )
+    figure, panels = plt.subplots(1, len(results), figsize=(2.7 * len(results), 3.6), squeeze=False)
     names = list(dict.fromkeys(name for points in results.values() for name in points))
     marks = {}
     for panel, (dataset, points) in zip(panels[0], results.items(), strict=True):

@@ -57,10 +57,11 @@ def refuse_faults(points: Points, weights: Floats | None, geometry: Geometry) ->
 def as_points(points: ArrayLike, d: int | None = None) -> Points:
     """An (n, d) writable C array of float32 or float64; the same object if it is one already."""
     array = points if type(points) is np.ndarray else as_real(points, "points")
-    if array.ndim != 2 or array.shape[1] == 0:
+    width = array.shape[1] if array.ndim == 2 else 0
+    if not width:
         raise ValueError(f"points must have the shape (n, d), not {array.shape}")
-    if d is not None and array.shape[1] != d:
-        raise ValueError(f"points have {array.shape[1]} dimensions, but {d} are expected")
+    if width != d and d is not None:
+        raise ValueError(f"points have {width} dimensions, but {d} are expected")
     if array.dtype in _NATIVE and array.flags.carray:
         return array
     exact_in_float32 = np.can_cast(as_real(array, "points").dtype, np.float32)

@@ -33,14 +33,15 @@ class Totals:
 
     def add(self, points: Points, weights: Floats | None) -> bool:
         """Add the rows and return True, or, if an unweighted row has a bad value, do neither."""
+        rows = len(points)
         if weights is None:
             if not add_sums(points, LARGEST_VALUE, self.sums):
                 return False
-            self.weight += len(points)
+            self.weight += rows
         else:
             self.sums += np.einsum("i,ij->j", weights, points)
             self.weight += float(weights.sum())
-        self.count += len(points)
+        self.count += rows
         if self.factor is not None:
             self.factor = self.factor.with_points(points, weights)
         return True

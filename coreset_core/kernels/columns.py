@@ -14,7 +14,7 @@ def add_sums(points: Points, limit: float, sums: Floats) -> bool:
     """Add the column sums to `sums`, unless a value is NaN or beyond `limit`; says which."""
     n, d = points.shape
     values = points.reshape(n * d)
-    period = d * (1 + 63 // d)  # several short rows at a time, so that the loop vectorises
+    period = d * 16 if d <= 16 else d * (1 + 63 // d)  # short rows together fill whole vectors
     partial, faults = np.zeros(period), 0
     for start in range(0, n * d, period):
         for ahead in range(0, period, 16):  # this is the first touch, and memory is the limit
@@ -23,9 +23,11 @@ def add_sums(points: Points, limit: float, sums: Floats) -> bool:
             value = values[np.uint64(start + at)]
             partial[at] += value
             faults += not abs(value) <= limit
-    for start in range(0, 0 if faults else period, d):
-        for column in range(d):
-            sums[column] += partial[start + column]
+    for column in range(0 if faults else d):
+        at, total = column, 0.0
+        while at < period:
+            at, total = at + d, total + partial[np.uint64(at)]
+        sums[column] += total
     return faults == 0
 
 

@@ -226,6 +226,7 @@ def descend(
     k, j, d = bases.shape
     pulls = _pulls(rules, fit, k, smoothing)
     mass, shift, turned = np.zeros(k), np.zeros((k, d)), np.zeros((k, j, d))
+    lengths = np.zeros((k, j))  # the large part of `turned`, apart so that it rounds as one number
     for row in range(len(points)):
         flat, pull = np.uint64(fit.labels[row]), pulls[row]
         mass[flat] += pull
@@ -235,10 +236,16 @@ def descend(
             along = 0.0
             for column in range(d):
                 along += (points[row, column] - anchors[flat, column]) * bases[flat, axis, column]
+            lengths[flat, axis] += pull * along * along
             for column in range(d):
                 gap = points[row, column] - anchors[flat, column]
-                turned[flat, axis, column] += pull * along * gap
+                across = gap - along * bases[flat, axis, column]
+                turned[flat, axis, column] += pull * along * across
     for cluster in range(k):
+        for axis in range(j):
+            for column in range(d):
+                along = lengths[cluster, axis] * bases[cluster, axis, column]
+                turned[cluster, axis, column] += along
         if mass[cluster] > 0:
             scale = 0.0 if rules.through_origin else 1 / mass[cluster]
             _turn(bases[cluster], turned[cluster], shift[cluster], scale, stride)

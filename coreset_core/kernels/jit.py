@@ -42,6 +42,13 @@ def inline(function: Function) -> Function:
     return numba.extending.register_jitable(**_FLAGS, forceinline=True)(function)
 
 
+def cpu_features() -> str:
+    """What numba compiles for, such as "+avx2,-avx512f". The cache is kept by these too."""
+    core: Any = numba.core
+    chosen = core.config.CPU_FEATURES
+    return str(core.codegen.get_host_cpu_features() if chosen is None else chosen)
+
+
 def is_cached(compiled: Any) -> bool:
     """Whether the cache holds this kernel for the present source, or it is loaded."""
     stored = compiled.stats.cache_path and compiled._cache._cache_file._load_index()

@@ -1,4 +1,4 @@
-"""Eight floats that stay in vector registers.
+"""Eight or sixteen floats that stay in vector registers.
 
 LLVM vectorises a loop only through memory, which makes a nearest-centre search three times slower.
 With this type a kernel keeps its accumulators in registers, on whatever the CPU offers. Lanes have
@@ -14,8 +14,11 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from coreset_core.arrays import Points
+from coreset_core.kernels.jit import cpu_features
 
-WIDTH = 8
+# No result depends on the width. Without AVX-512, sixteen float32s would overfill the registers.
+_FEATURES = cpu_features()
+WIDTH, WIDTH32 = 8, 16 if "+avx512f" in _FEATURES else 8
 
 if TYPE_CHECKING:
 
@@ -37,14 +40,14 @@ else:
 
     class Lanes(types.Type):
         def __init__(self, dtype: Any) -> None:
-            self.dtype = dtype
+            self.dtype, self.width = dtype, WIDTH32 if dtype == types.float32 else WIDTH
             super().__init__(f"lanes of {dtype}")
 
     @register_model(Lanes)
     class _Model(models.PrimitiveModel):
         def __init__(self, manager: Any, kind: Any) -> None:
             element = manager.lookup(kind.dtype).get_value_type()
-            super().__init__(manager, kind, ir.VectorType(element, WIDTH))
+            super().__init__(manager, kind, ir.VectorType(element, kind.width))
 
     def _define(symbol: Callable[..., Any], instruction: str) -> None:
         type_callable(symbol)(lambda _: lambda a, b: a if isinstance(a, Lanes) and a == b else None)
@@ -69,13 +72,15 @@ else:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             zeros = context.get_value_type(signature.return_type)(None)
             first = builder.insert_element(zeros, args[0], _INDEX(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)(None))
+            return builder.shuffle_vector(
+                first, first, ir.VectorType(_INDEX, zeros.type.count)(None)
+            )
 
         return Lanes(dtype)(dtype), emit
 
     @intrinsic
     def load(_: Any, array: Any, offset: Any) -> Any:
-        """Eight neighbours of a C array, from a flat offset."""
+        """Neighbours in a C array, from a flat offset."""
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return builder.load(_address(context, builder, signature, args), align=4)
@@ -106,7 +111,7 @@ else:
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             best, score, tag, mask = (
-                builder.bitcast(a, ir.VectorType(_INDEX, WIDTH)) for a in args
+                builder.bitcast(a, ir.VectorType(_INDEX, WIDTH32)) for a in args
             )
             tagged = builder.or_(builder.and_(score, mask), tag)
             least = builder.select(builder.icmp_signed("<", tagged, best), tagged, best)
@@ -119,7 +124,7 @@ else:
         """The sum of the lanes."""
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            terms = [builder.extract_element(args[0], _INDEX(lane)) for lane in range(WIDTH)]
+            terms = [builder.extract_element(args[0], _INDEX(lane)) for lane in range(lanes.width)]
             while half := len(terms) // 2:
                 terms = [builder.fadd(a, b) for a, b in zip(terms, terms[half:], strict=False)]
             return terms[0]

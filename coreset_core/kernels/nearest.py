@@ -4,10 +4,11 @@ import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.kernels.jit import helper, inline, kernel
-from coreset_core.kernels.lanes import WIDTH, Lanes, load, splat, store, total, where_less
+from coreset_core.kernels.lanes import WIDTH, Lanes, load, prefetch, splat, store, total, where_less
 
 _PAIR = 2 * WIDTH  # points searched at once: two vectors hide each other's latency
 _ROUNDING = 1e-14
+MOST_AT_ONCE = 512
 Pair = tuple[Lanes, Lanes]
 
 
@@ -93,6 +94,21 @@ def label_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints) -> 
             _label_by_residuals(points[start : start + rows], anchors, bases, labels[start:])
 
 
+@inline
+def rows_at_once(d: int) -> int:
+    """So few that they stay in the cache from their search until they are measured."""
+    return MOST_AT_ONCE if d <= 16 else 128 if d <= 64 else 32
+
+
+@inline
+def _read_ahead(points: Points, row: int) -> None:
+    """One row of the next lot for each row measured, so that memory and arithmetic overlap."""
+    d = points.shape[1]
+    if d > 16:
+        for column in range(0, d, 16):
+            prefetch(points, (row + rows_at_once(d)) * d + column)
+
+
 @kernel
 def measure_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints, out: Floats) -> None:
     """Squared distance to each row's own flat, from the residual itself, so nothing cancels."""
@@ -100,6 +116,7 @@ def measure_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints, o
     if j == 0:
         for row in range(len(points)):
             flat, squared = np.uint64(labels[row]), 0.0
+            _read_ahead(points, row)
             for column in range(d):
                 gap = points[row, column] - anchors[flat, column]
                 squared += gap * gap
@@ -108,6 +125,7 @@ def measure_rows(points: Points, anchors: Floats, bases: Floats, labels: Ints, o
     rest = np.empty(d)
     for row in range(len(points)):
         flat, squared = np.uint64(labels[row]), 0.0
+        _read_ahead(points, row)
         for column in range(d):
             rest[column] = points[row, column] - anchors[flat, column]
         for axis in range(j):

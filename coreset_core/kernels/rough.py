@@ -10,11 +10,11 @@ import numpy as np
 
 from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.kernels.jit import helper, inline, kernel
-from coreset_core.kernels.lanes import WIDTH, Lanes, least_tagged, load, prefetch, splat, store
-from coreset_core.kernels.nearest import measure_rows
+from coreset_core.kernels.lanes import WIDTH32, Lanes, least_tagged, load, splat, store
+from coreset_core.kernels.nearest import MOST_AT_ONCE, measure_rows, rows_at_once
 
 GROUP = 4
-_TILE = 16 * WIDTH
+_TILE = MOST_AT_ONCE + 16  # an odd number of cache lines, so that columns do not evict each other
 
 
 @inline
@@ -26,10 +26,10 @@ def _four(table: Points, at: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
 
 @inline
 def _forms(tile: Points, row: int, table: Points, at: int) -> tuple[Lanes, ...]:
-    """One form of four flats at sixteen points, which is as much as the registers hold."""
+    """One form of four flats at two vectors of points, which is all that the registers hold."""
     a0, a1, a2, a3 = b0, b1, b2, b3 = _four(table, at)
     for column in range(len(tile)):
-        a, b = load(tile, column * _TILE + row), load(tile, column * _TILE + row + WIDTH)
+        a, b = load(tile, column * _TILE + row), load(tile, column * _TILE + row + WIDTH32)
         c0, c1, c2, c3 = _four(table, at + GROUP * (column + 1))
         a0, a1, a2, a3 = a0 + a * c0, a1 + a * c1, a2 + a * c2, a3 + a * c3
         b0, b1, b2, b3 = b0 + b * c0, b1 + b * c1, b2 + b * c2, b3 + b * c3
@@ -40,11 +40,11 @@ def _forms(tile: Points, row: int, table: Points, at: int) -> tuple[Lanes, ...]:
 def _scan(tile: Points, rows: int, table: Points, j: int, mask: np.float32, found: Points) -> None:
     """Leave in `found` each point's least squared distance, with its flat's tag in the low bits."""
     form, keep = GROUP * (len(tile) + 1), splat(mask)
-    for row in range(0, rows, 2 * WIDTH):
+    for row in range(0, rows, 2 * WIDTH32):
         best_a = best_b = splat(np.float32(np.inf))
         own_a = own_b = splat(np.float32(0))
         for column in range(len(tile)):
-            a, b = load(tile, column * _TILE + row), load(tile, column * _TILE + row + WIDTH)
+            a, b = load(tile, column * _TILE + row), load(tile, column * _TILE + row + WIDTH32)
             own_a, own_b = own_a + a * a, own_b + b * b
         at = 0
         while at < len(table):
@@ -62,7 +62,7 @@ def _scan(tile: Points, rows: int, table: Points, j: int, mask: np.float32, foun
             best_a = least_tagged(least_tagged(best_a, a2 + own_a, t2, keep), a3 + own_a, t3, keep)
             best_b = least_tagged(least_tagged(best_b, b2 + own_b, t2, keep), b3 + own_b, t3, keep)
         store(found, row, best_a)
-        store(found, row + WIDTH, best_b)
+        store(found, row + WIDTH32, best_b)
 
 
 @helper
@@ -89,11 +89,9 @@ def guess_rows(
     while tag_bits < last:
         tag_bits = 2 * tag_bits + 1
     mask = np.int32(~tag_bits).view(np.float32)
-    step = _TILE if d <= 64 else 2 * WIDTH  # so that the rows stay in the cache until measured
+    step = rows_at_once(d)
     for start in range(0, n, step):
         rows, own = points[start : start + step], labels[start : start + step]
-        for ahead in range(0, step * d if d > 16 else 0, 16):
-            prefetch(points, (start + step) * d + ahead)
         _gather(rows, columns, zeros, tile)
         _scan(tile, len(rows), table, bases.shape[1], mask, found)
         for row in range(len(rows)):

@@ -34,6 +34,8 @@ class Flats(NamedTuple):
     def project(self, points: Points, labels: Ints) -> Floats:
         """Each point's foot on the flat that its label names."""
         anchors, bases = self.anchors[labels], self.bases[labels]
+        if not bases.size:
+            return anchors
         along = np.einsum("nd,njd->nj", points - anchors, bases)
         feet: Floats = anchors + np.einsum("nj,njd->nd", along, bases)
         return feet

@@ -12,6 +12,7 @@ from coreset_core.problems.flats import Flats
 from coreset_core.problems.scout import find_scout
 
 _MOST_COORDINATES = 14
+_BLOCK = 32
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class FlatGuide:
             return points, 0.0
         axes, unseen = self._principal_axes
         with np.errstate(over="ignore", invalid="ignore"):
-            narrow = points @ axes.astype(points.dtype)
+            narrow = _product(points, axes.astype(points.dtype, order="C"))
             return narrow if np.isfinite(narrow.sum()) else points @ axes, unseen
 
     @cached_property
@@ -73,3 +74,10 @@ class FlatGuide:
             axes = np.linalg.qr(both.T @ (both @ axes))[0]
         seen = np.square(within @ axes).sum() / max(np.square(within).sum(), 1.0)
         return axes, max(1 - float(seen), 0.0)
+
+
+def _product(points: Points, axes: Points) -> Points:
+    """In blocks so small that BLAS does not repack them, which would take most of the time."""
+    whole = len(points) // _BLOCK * _BLOCK
+    blocks = points[:whole].reshape(-1, _BLOCK, points.shape[1]) @ axes
+    return np.concatenate([blocks.reshape(whole, axes.shape[1]), points[whole:] @ axes])

@@ -65,7 +65,8 @@ def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
         return flats.refine(points, weights, rules, rounds=0)
     rounds = int(np.clip(7e7 // (len(points) * (k + 8) * (d + 4) * (1 + j)), 1, 1000))
     tolerance = 1e-6 if rounds < 1000 else 0.0
-    fit = flats.refine(points, weights, rules, rounds, tolerance, smoothing=1e-6)
+    smoothing = 3e-3 if j else 1e-6  # with less, a line bounces between points and rounding decides
+    fit = flats.refine(points, weights, rules, rounds, tolerance, smoothing=smoothing)
     if j == 0 and rules.z < 2:
         _snap(flats, points, weights, rules, fit)
     return fit

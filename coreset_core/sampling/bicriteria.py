@@ -44,12 +44,15 @@ class Survey(NamedTuple):
     guide: Guide
     labels: Ints
     squared: Floats
+    masses: Floats  # the weight of each cell
     units: dict[float, float]  # for each power z, the z-th root of the mean cost
 
-    def bicriteria(self, weights: Floats, geometry: Geometry, kept: Ints) -> Bicriteria:
-        centers = geometry.restore(self.guide.centers)
-        masses = sum_by(self.labels, weights, len(centers))
-        return Bicriteria(centers, masses, self.labels[kept])
+    @property
+    def shares(self) -> Floats:
+        return self.masses / float(self.masses.sum())
+
+    def bicriteria(self, geometry: Geometry, kept: Ints) -> Bicriteria:
+        return Bicriteria(geometry.restore(self.guide.centers), self.masses, self.labels[kept])
 
 
 def survey(
@@ -89,4 +92,4 @@ def _fit(
             break
         chances = np.minimum(chances + few / 2 * np.mean(missed, axis=0), 1.0)
     units = {z: farthest**0.5 * float(c.sum() / weights.sum()) ** (1 / z) for z, c in costs.items()}
-    return Survey(guide, labels, squared, units)
+    return Survey(guide, labels, squared, sum_by(labels, weights, len(guide.centers)), units)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from coreset_core.arrays import sum_by
 from coreset_core.kernels.thinning import BY_COST, add_costs, thin_rows
 from coreset_core.sample import Sample
 from coreset_core.sampling.bicriteria import Purpose, survey
 
 _BY_CELL = 0.1
+_ONES = np.ones(1 << 15)  # saves filling an array for each leaf
 
 
 class Gate:
@@ -24,8 +24,7 @@ class Gate:
         surveys = survey(self._geometry.embed(seen.points), weights, purpose, cells_for, rng)
         self._guides = [(found.guide, found.units) for found in surveys]
         self._share = BY_COST / sum(len(found.units) for found in surveys)
-        cells = surveys[0]
-        masses = sum_by(cells.labels, weights / weights.sum(), len(cells.guide.centers))
+        masses = surveys[0].shares
         self._base = 1 - BY_COST - _BY_CELL + _BY_CELL / np.maximum(len(masses) * masses, 1e-4)
 
     def thin(self, sample: Sample, spacing: float, seed: int) -> Sample:
@@ -34,4 +33,6 @@ class Gate:
             cells, squared = guide.nearest(points)
             for z, unit in units.items():
                 add_costs(squared, max(unit, 1e-150), z, self._share, costs)
-        return sample.collapse(*thin_rows(cells, self._base, costs, sample.weights, spacing, seed))
+        plain = "weights" not in sample.columns and len(points) <= len(_ONES)
+        weights = _ONES if plain else sample.weights
+        return sample.collapse(*thin_rows(cells, self._base, costs, weights, spacing, seed))

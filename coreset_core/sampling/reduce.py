@@ -54,9 +54,9 @@ def reduce(
     rows, owners, variances = pick_rows(
         table, shares, order, stops, roots, int(rng.integers(1 << 53))
     )
-    noise = _noise(cells, rows, variances, shares)
+    noise = _noise(cells, rows, variances, weights)
     kept = sample.collapse(rows, owners, sum_by(owners, weights), noise)
-    return kept, cells.bicriteria(weights, purpose.geometry, rows)
+    return kept, cells.bicriteria(purpose.geometry, rows)
 
 
 def share_out(wanted: Ints, available: int) -> Ints:
@@ -99,7 +99,7 @@ def _importance(weights: Floats, surveys: list[Survey]) -> Floats:
     """Weight times the slope of the cost, summed over the powers of distance."""
     cells, shares = surveys[0], weights / weights.sum()
     slopes = {1.0: np.ones(1)}
-    masses = sum_by(cells.labels, shares)
+    masses = cells.shares
     for found in surveys:
         for z, unit in found.units.items():
             if z > 1 and unit > 0:
@@ -119,12 +119,10 @@ def _importance(weights: Floats, surveys: list[Survey]) -> Floats:
     return importance
 
 
-def _noise(cells: Survey, rows: Ints, variances: Floats, shares: Floats) -> Floats:
+def _noise(cells: Survey, rows: Ints, variances: Floats, weights: Floats) -> Floats:
     """The part of its cell's variance that each stratum leaves to chance."""
     labels = cells.labels[rows]
-    spread = (
-        sum_by(cells.labels, shares * cells.squared)[labels] / sum_by(cells.labels, shares)[labels]
-    )
+    spread = sum_by(cells.labels, weights / cells.masses[cells.labels] * cells.squared)[labels]
     spread = np.maximum(spread + cells.squared[rows], 5e-324)
     left: Floats = np.minimum(variances, 2 * spread) / spread
     return left * (_UNBALANCED + left / 4)  # a stratum as wide as a cell is a plain random draw

@@ -127,7 +127,9 @@ def key_bit(code: int) -> int:
 
 def key_weights(sample: Sample) -> tuple[Ints, Floats]:
     """The keys of a sample, and the weight of each."""
-    order, bounds, keys = group_rows(sample.column("keys"))
+    if "keys" not in sample.columns:
+        return np.array([NO_KEY]), sample.weights.sum(keepdims=True)
+    order, bounds, keys = group_rows(sample.columns["keys"])
     return keys, np.add.reduceat(sample.weights[order], bounds[:-1])
 
 

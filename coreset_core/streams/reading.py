@@ -67,4 +67,4 @@ class Reading:
         if not len(held):
             return held, Bicriteria(np.empty(held.points.shape), held.weights, every)
         cells = survey(recipe.geometry.embed(held.points), held.weights, recipe, recipe.k, rng)[0]
-        return held, cells.bicriteria(held.weights, recipe.geometry, every)
+        return held, cells.bicriteria(recipe.geometry, every)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from coreset_core.recipe import Recipe
+
 MOST_NODES, MERGED_AT_ONCE = 6, 4
 _LARGEST_LEAF = 1 << 14  # so that its arrays stay in the cache
 
@@ -15,14 +17,18 @@ class Sizing(NamedTuple):
     leaf: int  # larger batches meet it in pieces of about this size
 
     @classmethod
-    def of(cls, size: int, d: int, keys: int, capacity: int | None, thorough: bool) -> "Sizing":
+    def of(
+        cls, recipe: Recipe, d: int, keys: int, capacity: int | None, thorough: bool
+    ) -> "Sizing":
         """The gate's error is at most that of a stratified sample of 4 * `flow` rows."""
+        size = recipe.size
         if not thorough or keys > 1:  # the errors of many steps or keys average out
             per_key, fan, flow = size, 3, 0.6
         elif d > 100:  # each row costs more and tells less, since distances concentrate
             per_key, fan, flow = size, 4, 3.0
-        else:
-            per_key, fan, flow = 2 * size, 8, min(max(14 / d**0.5, 2), 9)
+        else:  # clusters give the gate cells to keep exact; without them it needs more rows
+            rows = 14 if all(problem.single for problem in recipe.problems) else 9
+            per_key, fan, flow = 2 * size, 8, min(max(rows / d**0.5, 2), 9)
         # Beside the nodes there is the pool, a leaf that overfills it, and what waits.
         node = max(int(capacity / (MOST_NODES + 1.5 * fan + 1)), 8) if capacity else per_key * keys
         usual = min(node, per_key * keys)

@@ -54,8 +54,8 @@ class Tree:
 
     @cached_property
     def _sizing(self) -> Sizing:
-        size, keys = self.workshop.recipe.size, max(len(self.weights), 1)
-        return Sizing.of(size, self.d, keys, self.capacity, self.workshop.thorough)
+        recipe, keys = self.workshop.recipe, max(len(self.weights), 1)
+        return Sizing.of(recipe, self.d, keys, self.capacity, self.workshop.thorough)
 
     @property
     def samples(self) -> list[Sample]:
@@ -93,7 +93,7 @@ class Tree:
         block = self._sizing.block
         if len(points) >= block:
             self.add(Sample(points))
-        elif self.waiting.append_points(points.copy()) >= 2 * block:
+        elif self.waiting.append_points(points) >= 2 * block:
             self._stop_waiting()
 
     def _stop_waiting(self) -> None:

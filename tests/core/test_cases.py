@@ -162,8 +162,9 @@ def test_cosine():
 
 @pytest.mark.parametrize("objective", ["k-median", "k-line"])
 @pytest.mark.parametrize("decimals", [2, 12])
-def test_units_do_not_matter_when_the_scale_follows(objective, decimals):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_units_do_not_matter_when_the_scale_follows(objective, decimals, seed):
+    rng = np.random.default_rng(seed)
     bar = rng.normal(size=(30_000, 2)) * [0.2, 5] + rng.choice([0, 1, 3], (30_000, 2)) * [2, 50]
     bar = bar.round(decimals)
     one = solve(bar, 4, objective, geometry=Geometry(scales=(0.5, 10)))

@@ -174,3 +174,20 @@ def test_import_works_where_no_cache_can_be_written():
     environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
     code = "import coreset_core as c; assert not c.is_compiled(); c.CoresetStream().update([[1]])"
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
+def test_a_guess_is_the_same_without_wide_vectors(tmp_path):
+    code = """
+import numpy as np
+from coreset_core.problems.flats import Flats
+from coreset_core.problems.scout import Scout
+points = np.random.default_rng(0).integers(100, size=(300, 5)).astype(float)
+flats = Flats(points[:9], np.empty((9, 0, 5)))
+print(Scout.of(flats, np.arange(5), points[0]).nearest(points)[0].tolist())
+"""
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    native, narrow = (
+        subprocess.check_output([sys.executable, "-c", code], env=os.environ | more)
+        for more in ({}, generic)
+    )
+    assert native == narrow

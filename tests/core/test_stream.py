@@ -176,3 +176,11 @@ def test_the_export_list_is_complete():
     public = {name for name, value in vars(coreset_core).items() if not name.startswith("_")}
     modules = {name for name in public if type(getattr(coreset_core, name)) is type(np)}
     assert public - modules == set(coreset_core.__all__)
+
+
+def test_small_batches_of_both_precisions_keep_their_values():
+    points, stream = blobs(90, d=3), CoresetStream(k=2)
+    parts = [part.astype(kind) for part, kind in zip(np.split(points, 9), "ffddfdffd", strict=True)]
+    for part in parts:
+        stream.update(part)
+    assert np.array_equal(stream.coreset().points, np.concatenate(parts))
