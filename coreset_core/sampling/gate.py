@@ -3,10 +3,11 @@
 import numpy as np
 
 from coreset_core.kernels.thinning import BY_COST, add_costs, thin_rows
-from coreset_core.sample import Sample
+from coreset_core.sample import Sample, join
 from coreset_core.sampling.bicriteria import Purpose, survey
 
 _BY_CELL = 0.1
+_OVERVIEW_VALUES, _OVERVIEW_ROWS_PER_K = 1 << 20, 100
 _ONES = np.ones(1 << 15)  # saves filling an array for each leaf
 
 
@@ -17,7 +18,8 @@ class Gate:
     so a B that no longer fits costs time until the next one is made, and never a cluster.
     """
 
-    def __init__(self, seen: Sample, purpose: Purpose, rng: np.random.Generator) -> None:
+    def __init__(self, nodes: list[Sample], purpose: Purpose, rng: np.random.Generator) -> None:
+        seen = _overview(nodes, purpose.k, rng)
         self._geometry, weights = purpose.geometry, seen.weights
         # Every point pays for every centre, and 1.6 k serve nearly as well as 2 k.
         cells_for = -(-4 * purpose.k // 5) if len(purpose.powers) == 1 else purpose.k
@@ -36,3 +38,18 @@ class Gate:
         plain = "weights" not in sample.columns and len(points) <= len(_ONES)
         weights = _ONES if plain else sample.weights
         return sample.collapse(*thin_rows(cells, self._base, costs, weights, spacing, seed))
+
+
+def _overview(nodes: list[Sample], k: int, rng: np.random.Generator) -> Sample:
+    """The nodes' rows, or where they are many and wide, a draw from them by weight."""
+    enough = max(_OVERVIEW_VALUES // nodes[0].points.shape[1], _OVERVIEW_ROWS_PER_K * k)
+    if sum(map(len, nodes)) <= 2 * enough:
+        return join(nodes)
+    spacing, drawn = sum(node.weights.sum() for node in nodes) / enough, []
+    for node in nodes:
+        cells, costs = np.zeros(len(node), np.int64), np.zeros(len(node))
+        runs = thin_rows(
+            cells, np.ones(1), costs, node.weights, spacing, int(rng.integers(1 << 53))
+        )
+        drawn.append(node.collapse(*runs))
+    return join(drawn)

@@ -89,9 +89,9 @@ class Tree:
             start = stop
 
     def add_points(self, points: Points) -> None:
-        """Like `add`, for rows without side columns."""
+        """Like `add`, for rows without side columns, and quicker for a few narrow ones."""
         block = self._sizing.block
-        if len(points) >= block:
+        if self.d > 64 or len(points) >= block:
             self.add(Sample(points))
         elif self.waiting.append_points(points) >= 2 * block:
             self._stop_waiting()
@@ -163,7 +163,7 @@ class Tree:
         if not self._pays(weight, block):
             return None
         if key not in self._gates:
-            seen = join([node.of_key(key) for node in self.nodes])
+            seen = [node.of_key(key) for node in self.nodes]
             rng = np.random.default_rng(self.workshop.seed)
             self._gates[key] = Gate(seen, self.workshop.recipe, rng)
         return self._gates[key].thin(block, weight / self._sizing.flow, self.workshop.draw())
