@@ -92,7 +92,7 @@ class Selection:
         if sum(map(len, samples)) > 1.5 * most:
             merged, rng = join(samples), np.random.default_rng(self.seed)
             spacing = merged.weights.sum() / most
-            samples = [Gate(merged, self.recipe, rng).thin(merged, spacing, self.seed >> 1)]
+            samples = [Gate([merged], self.recipe, rng).thin(merged, spacing, self.seed >> 1)]
         workshop = Workshop(self.recipe, self.seed)
         if not totals:
             return CoresetStream._like(workshop)
