@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coreset_core.arrays import Floats, Ints
+from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.kernels.jit import helper, kernel
 from coreset_core.kernels.nearest import label_rows, measure_rows
 from coreset_core.kernels.scalars import CLEARLY, power, uniform
@@ -210,7 +210,7 @@ def _pulls(rules: Rules, fit: Fit, k: int, smoothing: float) -> Floats:
 
 @kernel
 def descend(
-    points: Floats,
+    points: Points,
     rules: Rules,
     anchors: Floats,
     bases: Floats,
@@ -283,7 +283,7 @@ def _move(anchor: Floats, shift: Floats, step: float, radius: float) -> None:
 
 @kernel
 def refine(
-    points: Floats,
+    points: Points,
     weights: Floats,
     rules: Rules,
     anchors: Floats,

@@ -42,7 +42,7 @@ class Flats(NamedTuple):
 
     def refine(
         self,
-        points: Floats,
+        points: Points,
         weights: Floats,
         rules: Rules,
         rounds: int,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coreset_core.arrays import Floats, sum_by
+from coreset_core.arrays import Floats, Points, sum_by
 from coreset_core.geometry import EUCLIDEAN
 from coreset_core.kernels.fitting import Fit, Rules, blank_fit, tally
 from coreset_core.kernels.search import search
@@ -58,7 +58,7 @@ def _search_passes(n: int, k: int, j: int, d: int, rules: Rules) -> int:
 def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
     """Descend on all that the tree holds, for as long as that is cheap beside the search."""
     _, held, totals, geometry = evidence
-    points, weights = np.asarray(geometry.embed(held.points), np.float64), held.weights
+    points, weights = geometry.embed(held.points), held.weights
     k, j, d = flats.bases.shape
     if (k, j, rules) == (1, 0, Rules(2.0)):
         flats.anchors[:] = geometry.embed(totals.mean[None])
@@ -72,7 +72,7 @@ def _polish(flats: Flats, evidence: Evidence, rules: Rules) -> Fit:
     return fit
 
 
-def _snap(flats: Flats, points: Floats, weights: Floats, rules: Rules, fit: Fit) -> None:
+def _snap(flats: Flats, points: Points, weights: Floats, rules: Rules, fit: Fit) -> None:
     """Move a median onto its nearest point if that is no worse: descent only creeps up to it."""
     k = len(flats.anchors)
     least = np.full(k, np.inf)

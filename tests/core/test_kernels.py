@@ -159,6 +159,7 @@ def test_no_layout_compiles_a_kernel_again():
     warm_up()
     assert is_compiled()
     kernels = [columns.add_sums, nearest.label_rows, nearest.measure_rows, search.search]
+    kernels += [fitting.refine]
     before, points = [len(kernel.signatures) for kernel in kernels], blobs(3000, d=4)
     read_only = np.frombuffer(points.tobytes()).reshape(-1, 4)
     odd = [np.asfortranarray(points), points[::2], read_only, points.astype(">f8")]
