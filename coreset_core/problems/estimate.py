@@ -5,7 +5,7 @@ import numpy as np
 from coreset_core.arrays import Column, Floats, Ints, sum_by
 
 # Set by measurement: see docs/algorithm.md.
-_DEVIATIONS, _OPTIMISM, TREE_SHARE_OF_GAP = 1.6, 4.0, 0.45
+_DEVIATIONS, _OPTIMISM, TREE_SHARE_OF_GAP = 2.0, 4.0, 0.45
 
 
 def estimate_error(costs: Floats, weights: Floats, noise: Column, labels: Ints) -> float:

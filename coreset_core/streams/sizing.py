@@ -26,8 +26,8 @@ class Sizing(NamedTuple):
             per_key, fan, flow = size, 3, 0.6
         elif d > 100:  # each row costs more and tells less, since distances concentrate
             per_key, fan, flow = size, 4, 3.0
-        else:  # clusters give the gate cells to keep exact; without them it needs more rows
-            rows = 14 if all(problem.single for problem in recipe.problems) else 9
+        else:  # the gate needs fewest rows where its cells are made for one clustering objective
+            rows = 9 if len(recipe.problems) == 1 and not recipe.problems[0].single else 14
             per_key, fan, flow = 2 * size, 8, min(max(rows / d**0.5, 2), 9)
         # Beside the nodes there is the pool, a leaf that overfills it, and what waits.
         node = max(int(capacity / (MOST_NODES + 1.5 * fan + 1)), 8) if capacity else per_key * keys
