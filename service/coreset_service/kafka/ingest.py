@@ -24,7 +24,7 @@ from coreset_service.kafka.partition import (
     add_rejections,
 )
 
-BATCH_MESSAGES = 50_000
+BATCH_MESSAGES = 12_000  # many more would not stay in the cache until they are decoded
 BATCH_SECONDS = 0.05
 # Shorter than deleting, recreating and refetching a topic can take.
 TRUST_SECONDS = 0.25
