@@ -239,7 +239,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=[*rates, *times], default=[*rates, *times])
     parser.add_argument("--messages", type=int, default=3_000_000, help="a multiple of 100")
     parser.add_argument("--batches", type=int, default=3000, help="of half a megabyte each")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--quix-python", help="a Python that has Quix Streams and river")
     args = parser.parse_args(namespace=argparse.Namespace(samples=300, peer_seconds=4))
     if args.quick:

@@ -6,7 +6,7 @@ from coreset_core.arrays import Floats, Ints, Points
 from coreset_core.kernels.jit import kernel
 from coreset_core.kernels.lanes import prefetch
 
-_AHEAD = 1024
+_AHEAD = 2048
 
 
 @kernel
@@ -14,21 +14,27 @@ def add_sums(points: Points, limit: float, sums: Floats) -> bool:
     """Add the column sums to `sums`, unless a value is NaN or beyond `limit`; says which."""
     n, d = points.shape
     values = points.reshape(n * d)
-    period = d * 16 if d <= 16 else d * (1 + 63 // d)  # short rows together fill whole vectors
-    partial, faults = np.zeros(period), 0
+    period = d  # several rows at a time, so that they fill whole vectors
+    while period % 64 and period < min(512, n * d // 4):
+        period *= 2
+    partial, size = np.zeros(period), points.dtype.type(0)
     for start in range(0, n * d, period):
         for ahead in range(0, period, 16):  # this is the first touch, and memory is the limit
             prefetch(values, start + ahead + _AHEAD)
         for at in range(min(period, n * d - start)):
             value = values[np.uint64(start + at)]
             partial[at] += value
-            faults += not abs(value) <= limit
-    for column in range(0 if faults else d):
+            size += abs(value)
+    if not size <= limit:  # only then can one value be at fault
+        for at in range(n * d):
+            if not abs(values[at]) <= limit:
+                return False
+    for column in range(d):
         at, total = column, 0.0
         while at < period:
             at, total = at + d, total + partial[np.uint64(at)]
         sums[column] += total
-    return faults == 0
+    return True
 
 
 @kernel

@@ -192,3 +192,9 @@ print(Scout.of(flats, np.arange(5), points[0]).nearest(points)[0].tolist())
         for more in ({}, generic)
     )
     assert native == narrow
+
+
+def test_values_whose_sizes_overflow_float32_together_are_still_summed():
+    points, sums = np.full((100, 3), 3e38, np.float32), np.zeros(3)
+    assert columns.add_sums(points, 1e80, sums)
+    np.testing.assert_allclose(sums, 3e40, rtol=1e-6)
