@@ -1,5 +1,7 @@
 """The bicriteria solution B of a weighted set, with the scale of its cost."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -38,14 +40,20 @@ class Bicriteria(NamedTuple):
     labels: Ints  # each coreset point's cell
 
 
-class Survey(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Survey:
     """One guide, and how it serves the rows that it was made for."""
 
     guide: Guide
     labels: Ints
     squared: Floats
-    masses: Floats  # the weight of each cell
+    weights: Floats
     units: dict[float, float]  # for each power z, the z-th root of the mean cost
+
+    @cached_property
+    def masses(self) -> Floats:
+        """The weight of each cell. Only the first guide's are ever asked for."""
+        return sum_by(self.labels, self.weights, len(self.guide.centers))
 
     @property
     def shares(self) -> Floats:
@@ -92,4 +100,4 @@ def _fit(
             break
         chances = np.minimum(chances + few / 2 * np.mean(missed, axis=0), 1.0)
     units = {z: farthest**0.5 * float(c.sum() / weights.sum()) ** (1 / z) for z, c in costs.items()}
-    return Survey(guide, labels, squared, sum_by(labels, weights, len(guide.centers)), units)
+    return Survey(guide, labels, squared, weights, units)

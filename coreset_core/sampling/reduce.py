@@ -54,7 +54,7 @@ def reduce(
     rows, owners, variances = pick_rows(
         table, shares, order, stops, roots, int(rng.integers(1 << 53))
     )
-    noise = _noise(cells, rows, variances, weights)
+    noise = _noise(cells, rows, variances)
     kept = sample.collapse(rows, owners, sum_by(owners, weights), noise)
     return kept, cells.bicriteria(purpose.geometry, rows)
 
@@ -119,10 +119,11 @@ def _importance(weights: Floats, surveys: list[Survey]) -> Floats:
     return importance
 
 
-def _noise(cells: Survey, rows: Ints, variances: Floats, weights: Floats) -> Floats:
+def _noise(cells: Survey, rows: Ints, variances: Floats) -> Floats:
     """The part of its cell's variance that each stratum leaves to chance."""
     labels = cells.labels[rows]
-    spread = sum_by(cells.labels, weights / cells.masses[cells.labels] * cells.squared)[labels]
+    within = cells.weights / cells.masses[cells.labels]
+    spread = sum_by(cells.labels, within * cells.squared)[labels]
     spread = np.maximum(spread + cells.squared[rows], 5e-324)
     left: Floats = np.minimum(variances, 2 * spread) / spread
     return left * (_UNBALANCED + left / 4)  # a stratum as wide as a cell is a plain random draw

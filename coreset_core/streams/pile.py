@@ -31,7 +31,7 @@ class Pile:
             self._pack_loose()
 
     def append_points(self, points: Points) -> int:
-        """Append a copy, at a third of the cost for a small batch. Returns the rows held."""
+        """Append a copy, more cheaply than `append` for a small batch. Returns the rows held."""
         if points.dtype is not self._bare_like.dtype:
             self._wrap_bare()
             self._bare_like = points[:0].copy()
